@@ -1,0 +1,188 @@
+import type { InputOf, Kind, ObjectOf, Writable } from "../schema/kind.ts";
+import type { KubeObject, Stored, UnknownObject } from "../wire/object.ts";
+import type { Selector } from "../wire/selector.ts";
+
+export interface CallOptions {
+  /** Defaults to the object's namespace, then the client's. Ignored for cluster-scoped kinds. */
+  readonly namespace?: string;
+  readonly signal?: AbortSignal;
+}
+
+export interface GetOptions extends CallOptions {
+  /** Fetch `metadata` alone. `apiVersion` and `kind` still name the real kind. */
+  readonly metadataOnly?: boolean;
+}
+
+export interface SelectOptions extends GetOptions {
+  readonly allNamespaces?: boolean;
+  readonly labels?: Selector;
+  /** A field selector, such as "status.phase=Running". */
+  readonly fields?: string;
+}
+
+export interface ListOptions extends SelectOptions {
+  /** Objects in each request; 500 by default. */
+  readonly pageSize?: number;
+}
+
+export interface WatchOptions extends SelectOptions {
+  /** Report changes after this version. */
+  readonly resourceVersion?: string;
+  /** A streaming list: first send what exists, then a bookmark that marks the end of it. */
+  readonly sendInitialEvents?: boolean;
+}
+
+export interface WriteOptions extends CallOptions {
+  readonly fieldManager?: string;
+  readonly dryRun?: boolean;
+  /** Such as "status". For one with a body of another type, such as "scale", use `subresource()`. */
+  readonly subresource?: string;
+}
+
+export interface ApplyOptions extends WriteOptions {
+  /** Take over fields that another manager holds. True by default. */
+  readonly force?: boolean;
+}
+
+export interface PatchOptions extends WriteOptions {
+  /** By default "json" for an array, and "merge" for an object. */
+  readonly type?: "merge" | "json" | "strategic";
+}
+
+export interface DeleteOptions extends CallOptions {
+  readonly preconditions?: { readonly uid?: string; readonly resourceVersion?: string };
+  /** "Background" by default, as in kubectl. */
+  readonly propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  readonly gracePeriodSeconds?: number;
+  readonly dryRun?: boolean;
+}
+
+export interface ObjectList<T> {
+  /** Each has `apiVersion` and `kind`, although the server leaves them out of built-in lists. */
+  readonly items: T[];
+  readonly resourceVersion: string;
+}
+
+export type WatchEvent<T> =
+  | { readonly type: "ADDED" | "MODIFIED" | "DELETED"; readonly object: T }
+  | { readonly type: "BOOKMARK"; readonly resourceVersion: string; readonly initialEventsEnd: boolean };
+
+export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete" | "deletecollection";
+
+/** One request, as hooks see it. */
+export interface Call {
+  readonly method: string;
+  readonly path: string;
+  /** These five are absent for a raw `request()`. `namespace` is absent too across all namespaces. */
+  readonly verb?: Verb;
+  readonly kind?: Kind;
+  readonly namespace?: string;
+  readonly name?: string;
+  readonly subresource?: string;
+  readonly body?: unknown;
+  readonly dryRun: boolean;
+  readonly metadataOnly: boolean;
+}
+
+/** How one attempt at a request ended. */
+export interface Attempt {
+  /** The HTTP status code; absent when no answer came. */
+  readonly code?: number;
+  readonly milliseconds: number;
+  /** The decoded body of a successful request other than a watch. */
+  readonly reply?: unknown;
+}
+
+/** What a derived client does differently. Hooks and signals add to those of its parent. */
+export interface Derivation {
+  readonly namespace?: string;
+  readonly fieldManager?: string;
+  readonly signal?: AbortSignal;
+  readonly impersonate?: { readonly user: string; readonly groups?: readonly string[] };
+  /** Make every write a server-side dry run. */
+  readonly dryRun?: boolean;
+  /** Runs before each attempt, retries included, with nothing awaited between it and the send. Throw to refuse. */
+  beforeSend?(call: Call): void;
+  /** Runs after each attempt, before the caller hears of it. For a watch, when its headers come. */
+  afterAttempt?(call: Call, attempt: Attempt): void;
+  /** Receives the text of each `Warning` header. */
+  onWarning?(text: string, call: Call): void;
+}
+
+export interface RawRequest {
+  readonly method?: string;
+  readonly path: string;
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Sent as JSON. */
+  readonly body?: unknown;
+  readonly signal?: AbortSignal;
+}
+
+export interface SubresourceRequest extends WriteOptions {
+  /** "get" by default. "patch" sends a merge patch, or a JSON patch if the body is an array. */
+  readonly verb?: "get" | "create" | "update" | "patch";
+  readonly body?: unknown;
+}
+
+/** A kind that the server reports. */
+export interface DiscoveredKind extends Kind<UnknownObject, Writable<UnknownObject>> {
+  readonly verbs: readonly string[];
+  readonly shortNames: readonly string[];
+  readonly subresources: readonly string[];
+}
+
+/** A connection to one API server. Failures are `ApiError`, `ConnectionError`, or the signal's reason. */
+export interface Client {
+  /** The server's URL. */
+  readonly server: string;
+  /** The namespace of calls that name none. */
+  readonly namespace: string;
+
+  get<K extends Kind>(kind: K, name: string, options?: GetOptions): Promise<ObjectOf<K>>;
+  /** Like `get`, but an absent object is `undefined`. A kind that the server lacks is still an error. */
+  find<K extends Kind>(kind: K, name: string, options?: GetOptions): Promise<ObjectOf<K> | undefined>;
+  /** The newest state, read page by page. If the pages expire, it starts again unpaged. */
+  list<K extends Kind>(kind: K, options?: ListOptions): Promise<ObjectList<ObjectOf<K>>>;
+  /** The newest resourceVersion of a collection, from a list of one item's metadata. */
+  revision(kind: Kind, options?: SelectOptions): Promise<string>;
+  /**
+   * One watch request, with bookmarks. It resolves when the server ends it cleanly. It rejects on an
+   * `ERROR` event, an unreadable line, a throw from `onEvent`, or within 20 s of the connection dying.
+   */
+  watch<K extends Kind>(
+    kind: K,
+    options: WatchOptions & { onOpen?(): void },
+    onEvent: (event: WatchEvent<ObjectOf<K>>) => void,
+  ): Promise<void>;
+
+  create<K extends Kind>(kind: K, object: InputOf<K>, options?: WriteOptions): Promise<ObjectOf<K>>;
+  update<K extends Kind>(kind: K, object: InputOf<K>, options?: WriteOptions): Promise<ObjectOf<K>>;
+  /** Server-side apply. */
+  apply<K extends Kind>(kind: K, object: InputOf<K>, options?: ApplyOptions): Promise<ObjectOf<K>>;
+  patch<K extends Kind>(kind: K, name: string, patch: object, options?: PatchOptions): Promise<ObjectOf<K>>;
+  /** Resolves to the object while finalizers or a grace period hold it, and `undefined` once it is gone. */
+  delete<K extends Kind>(kind: K, name: string, options?: DeleteOptions): Promise<ObjectOf<K> | undefined>;
+  deleteAll(kind: Kind, options?: DeleteOptions & Pick<SelectOptions, "labels" | "fields">): Promise<void>;
+  /** Calls a subresource such as "scale", "eviction" or "token". */
+  subresource<T = UnknownObject>(
+    kind: Kind,
+    name: string,
+    subresource: string,
+    request?: SubresourceRequest,
+  ): Promise<T>;
+  /** Any other request. The reply is parsed if it is JSON, and text otherwise. */
+  request<T = unknown>(request: RawRequest): Promise<T>;
+
+  /** Every kind that the server has, in its preferred version. */
+  discover(): Promise<DiscoveredKind[]>;
+  /** Finds a kind from an object's `apiVersion` and `kind`, or from a name as kubectl takes it ("deploy"). */
+  resolve(what: string | Pick<KubeObject, "apiVersion" | "kind">): Promise<DiscoveredKind>;
+  /** Applies an object of any kind, found by discovery. */
+  applyObject(object: KubeObject, options?: ApplyOptions): Promise<Stored<UnknownObject>>;
+
+  /** A client on the same connection that behaves differently. Cheap enough to make for each reconcile. */
+  derive(derivation: Derivation): Client;
+  /** Closes the connection. On a derived client it does nothing. */
+  close(): void;
+}

@@ -1,0 +1,37 @@
+/** An object, as a record names it. */
+export interface ObjectName {
+  readonly kind: string;
+  readonly namespace?: string;
+  readonly name: string;
+}
+
+/** Why a reconcile ran. */
+export interface Cause {
+  readonly type: "start" | "created" | "changed" | "deleted" | "retry" | "timer" | "trigger";
+  /** The object that was created, changed or deleted. */
+  readonly object?: ObjectName;
+}
+
+/** A write that a reconcile made. */
+export interface Write {
+  readonly action: "created" | "updated" | "repaired" | "deleted" | "pruned" | "status" | "finalizer";
+  readonly object: ObjectName;
+}
+
+/** How a reconcile ended. "superseded" means that the object changed under it, so it runs again. */
+export type Result = "ready" | "waiting" | "failed" | "stalled" | "paused" | "finalized" | "superseded";
+
+/** What one reconcile did. Values from Secrets are redacted. */
+export interface ReconcileRecord {
+  readonly controller: string;
+  readonly object: ObjectName;
+  readonly startedAt: string;
+  readonly milliseconds: number;
+  readonly causes: readonly Cause[];
+  readonly writes: readonly Write[];
+  readonly result: Result;
+  readonly reason?: string;
+  readonly message?: string;
+  /** Milliseconds until the next run that is already planned. */
+  readonly nextIn?: number;
+}

@@ -1,0 +1,53 @@
+import type { KubeObject, ObjectMeta, Stored, UnknownObject } from "../wire/object.ts";
+
+/** What `resource()` knows about a kind, beyond where the server keeps it. */
+export interface Definition {
+  /** The CustomResourceDefinition that serves the kind. */
+  crd(): UnknownObject;
+  /** The object as the server would store it under that CRD: defaults filled in. Nothing is removed. */
+  withDefaults<T extends KubeObject>(object: T): T;
+  /** What is wrong with a stored object, one "path: problem" each, rules that a CRD cannot hold included. */
+  problems(object: KubeObject): readonly string[];
+}
+
+/** A kind of object: where the server keeps it, and its type when read (`T`) and when written (`Input`). */
+export interface Kind<T extends KubeObject = KubeObject, Input = unknown> {
+  readonly group: string;
+  readonly version: string;
+  readonly apiVersion: T["apiVersion"];
+  readonly kind: T["kind"];
+  readonly plural: string;
+  readonly namespaced: boolean;
+  /** Present on kinds made by `resource()`. */
+  readonly definition?: Definition;
+  /** Carries the types; absent at run time. */
+  readonly types?: { readonly object: T; readonly input: Input };
+}
+
+/** An object of the kind, as the server returns it. */
+export type ObjectOf<K extends Kind> = Stored<NonNullable<K["types"]>["object"]>;
+
+/** An object of the kind, as one writes it. `apiVersion` and `kind` are filled in. */
+export type InputOf<K extends Kind> = NonNullable<K["types"]>["input"] & { readonly metadata: ObjectMeta };
+
+/** The input type of a kind that is written as it is read. */
+export type Writable<T extends KubeObject> = {
+  readonly [Key in keyof T as Key extends "apiVersion" | "kind" ? never : Key]: T[Key];
+} & Partial<Pick<T, "apiVersion" | "kind">>;
+
+/** Describes a kind that someone else defines. */
+export function kind<T extends KubeObject = UnknownObject>(where: {
+  readonly apiVersion: T["apiVersion"];
+  readonly kind: T["kind"];
+  readonly plural: string;
+  readonly namespaced: boolean;
+}): Kind<T, Writable<T>> {
+  const slash = where.apiVersion.indexOf("/");
+  const group = slash < 0 ? "" : where.apiVersion.slice(0, slash);
+  return Object.freeze({ ...where, group, version: where.apiVersion.slice(slash + 1) });
+}
+
+/** The name that kubectl and RBAC errors use, such as "deployments.apps". The same for every version. */
+export function resourceName({ group, plural }: Pick<Kind, "group" | "plural">): string {
+  return group ? `${plural}.${group}` : plural;
+}

@@ -1,0 +1,36 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = fileURLToPath(new URL("./src", import.meta.url));
+const named = (suffix: string): string[] => [`{src,test,examples,bench,operators}/**/*.${suffix}`];
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^setpoint$/, replacement: `${source}/index.ts` },
+      { find: /^setpoint\/(\w+)$/, replacement: `${source}/$1/index.ts` },
+    ],
+  },
+  test: {
+    // These only end a test that hangs: no test asserts on them.
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    maxWorkers: 3,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: "unit",
+          include: named("test.ts"),
+          exclude: named("{cluster,standalone,corpus}.test.ts"),
+        },
+      },
+      {
+        extends: true,
+        test: { name: "cluster", include: named("cluster.test.ts"), globalSetup: "test/shared-cluster.ts" },
+      },
+      { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 1 } },
+      { extends: true, test: { name: "corpus", include: named("corpus.test.ts") } },
+    ],
+  },
+});
