@@ -1,0 +1,122 @@
+import { type Access, accessOf } from "../runtime/access.ts";
+import type { Operator } from "../runtime/operator.ts";
+import type { UnknownObject } from "../wire/object.ts";
+
+export interface RbacOptions {
+  /** Where the ServiceAccount lives. */
+  readonly namespace: string;
+  /** The ServiceAccount's name; the operator's by default. */
+  readonly name?: string;
+  /** The namespaces that the operator watches; all by default. */
+  readonly scope?: readonly string[];
+}
+
+interface Rule {
+  readonly apiGroups: readonly string[];
+  readonly resources: readonly string[];
+  readonly resourceNames?: readonly string[];
+  readonly verbs: readonly string[];
+}
+
+/** One verb on one resource. Without `namespace` it holds everywhere, and without `name` for every object. */
+interface Grant {
+  readonly namespace?: string;
+  readonly group: string;
+  readonly resource: string;
+  readonly name?: string;
+  readonly verb: string;
+}
+
+const GROUP = "rbac.authorization.k8s.io";
+
+/** The label on everything that installs the operator. */
+export function labelsOf({ name }: Operator): Record<string, string> {
+  return { "app.kubernetes.io/name": name };
+}
+
+/** A ServiceAccount, then the roles and bindings that give it what the operator declares and nothing more. */
+export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[] {
+  const { namespace, name = operator.name, scope } = options;
+  const labels = labelsOf(operator);
+  const grants = grantsOf(operator, scope);
+  // Roles live outside the install's namespace, where two installs of one operator must not share them.
+  const role = `${name}:${namespace}`;
+  const roles = sorted(grants.map((grant) => grant.namespace ?? "")).flatMap((place) => {
+    const kind = place ? "Role" : "ClusterRole";
+    const metadata = { name: role, ...(place && { namespace: place }), labels };
+    const rules = rulesOf(grants.filter((grant) => (grant.namespace ?? "") === place));
+    return [
+      { apiVersion: `${GROUP}/v1`, kind, metadata, rules },
+      {
+        apiVersion: `${GROUP}/v1`,
+        kind: `${kind}Binding`,
+        metadata,
+        roleRef: { apiGroup: GROUP, kind, name: role },
+        subjects: [{ kind: "ServiceAccount", name, namespace }],
+      },
+    ];
+  });
+  return [{ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace, labels } }, ...roles];
+}
+
+/** Whether the install's ServiceAccount can read every Secret in the cluster. */
+export function readsAllSecrets(operator: Operator, scope?: readonly string[]): boolean {
+  return grantsOf(operator, scope).some(
+    ({ namespace, group, resource, name, verb }) =>
+      !namespace && !name && !group && resource === "secrets" && ["get", "list", "watch"].includes(verb),
+  );
+}
+
+function grantsOf(operator: Operator, scope?: readonly string[]): Grant[] {
+  const all = accessOf(operator, scope?.length ? scope : undefined).flatMap(split);
+  return all.filter((grant) => !all.some((other) => covers(other, grant) && !covers(grant, other)));
+}
+
+function split({ kind, subresource, verbs, names, namespaces }: Access): Grant[] {
+  const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
+  return (namespaces ?? [undefined]).flatMap((namespace) =>
+    (names ?? [undefined]).flatMap((name) =>
+      verbs.map((verb) => ({ namespace, group: kind.group, resource, name, verb })),
+    ),
+  );
+}
+
+function covers(wide: Grant, narrow: Grant): boolean {
+  return (
+    wide.verb === narrow.verb &&
+    wide.resource === narrow.resource &&
+    wide.group === narrow.group &&
+    (wide.name === undefined || wide.name === narrow.name) &&
+    (wide.namespace === undefined || wide.namespace === narrow.namespace)
+  );
+}
+
+function rulesOf(grants: readonly Grant[]): Rule[] {
+  const rules = grants.map(
+    ({ group, resource, name, verb }): Rule => ({
+      apiGroups: [group],
+      resources: [resource],
+      ...(name !== undefined && { resourceNames: [name] }),
+      verbs: [verb],
+    }),
+  );
+  return merge(merge(merge(rules, "verbs"), "resourceNames"), "resources").sort((a, b) =>
+    JSON.stringify(a) < JSON.stringify(b) ? -1 : 1,
+  );
+}
+
+/** Joins the rules that differ in this list alone, which grants nothing new. */
+function merge(rules: readonly Rule[], list: keyof Rule): Rule[] {
+  const merged = new Map<string, Rule>();
+  for (const rule of rules) {
+    const values = rule[list];
+    const key = JSON.stringify({ ...rule, [list]: values && [] });
+    const earlier = merged.get(key)?.[list] ?? [];
+    merged.set(key, values ? { ...rule, [list]: sorted([...earlier, ...values]) } : rule);
+  }
+  return [...merged.values()];
+}
+
+function sorted(values: readonly string[]): string[] {
+  return [...new Set(values)].sort();
+}
