@@ -1,0 +1,114 @@
+import type { Client } from "../client/api.ts";
+import { isApiError } from "../client/errors.ts";
+import { definedKinds, isOperator, type Operator } from "../runtime/operator.ts";
+import { type Kind, kind } from "../schema/kind.ts";
+import { SetpointError } from "../wire/errors.ts";
+import type { Condition, KubeObject, Stored } from "../wire/object.ts";
+import { eventually } from "./wait.ts";
+
+/** A kind made by `resource()`, an operator (for all of its kinds), or a CustomResourceDefinition. */
+export type Installable = Kind | Operator | KubeObject;
+
+export interface Crd extends KubeObject {
+  readonly metadata: KubeObject["metadata"] & { readonly name: string };
+  readonly spec: {
+    readonly group: string;
+    readonly scope: string;
+    readonly names: { readonly kind: string; readonly plural: string };
+    readonly versions: readonly {
+      readonly name: string;
+      readonly served: boolean;
+      readonly storage: boolean;
+    }[];
+  };
+  readonly status?: { readonly conditions?: readonly Condition[] };
+}
+
+export const CRD = kind<Crd>({
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  plural: "customresourcedefinitions",
+  namespaced: false,
+});
+
+export const FIELD_MANAGER = "setpoint-testing";
+
+export function crdsFor(things: readonly Installable[]): Crd[] {
+  const crds = things
+    .flatMap((thing): (Kind | KubeObject)[] => (isOperator(thing) ? definedKinds(thing) : [thing]))
+    .map((thing) => {
+      if ("spec" in thing && thing.kind === CRD.kind) return thing as Crd;
+      if ("definition" in thing && thing.definition) return thing.definition.crd() as unknown as Crd;
+      throw new SetpointError(
+        `Cannot install ${thing.kind}: give a kind made by resource(), an operator, or a CustomResourceDefinition.`,
+      );
+    });
+  return [...new Map(crds.map((crd) => [crd.metadata.name, crd])).values()];
+}
+
+/** The kind that a CRD stores. */
+export function storedKind({ spec: { group, names, scope, versions } }: Crd): Kind {
+  const version =
+    versions.find((each) => each.storage && each.served) ?? versions.find((each) => each.served);
+  return kind({
+    apiVersion: `${group}/${version?.name}`,
+    kind: names.kind,
+    plural: names.plural,
+    namespaced: scope === "Namespaced",
+  });
+}
+
+export function conditionOf(crd: Crd, type: string): Condition | undefined {
+  return crd.status?.conditions?.find((each) => each.type === type);
+}
+
+/** Waits until a CRD that was just written is established and in discovery. */
+export async function untilServed(client: Client, written: Stored<Crd>): Promise<void> {
+  const { metadata, spec } = written;
+  const crd = await eventually(async () => {
+    const current = await client.get(CRD, metadata.name);
+    const settled =
+      conditionOf(current, "Established")?.status === "True" ||
+      conditionOf(current, "NamesAccepted")?.status === "False";
+    if (!settled)
+      throw new SetpointError(`The CRD ${metadata.name} is not established: check the API server's log.`);
+    return current;
+  });
+  const names = conditionOf(crd, "NamesAccepted");
+  if (names?.status === "False") {
+    throw new SetpointError(
+      `The CRD ${metadata.name} clashes with another (${names.message}): change its names or its group.`,
+    );
+  }
+  for (const { name: version } of spec.versions.filter((each) => each.served)) {
+    await eventually(async () => {
+      const { resources } = await client.request<{ resources: { name: string }[] }>({
+        path: `/apis/${spec.group}/${version}`,
+      });
+      return resources.some(({ name }) => name === spec.names.plural);
+    });
+  }
+  if (conditionOf(written, "Established")?.status !== "True") await skipGracePeriod(client, crd);
+}
+
+/**
+ * For 5 s after a CRD is established the server delays each create by 2 s, so that its other replicas
+ * can catch up. Dating the condition back spares every test that wait.
+ */
+async function skipGracePeriod(client: Client, crd: Stored<Crd>): Promise<void> {
+  const path = `/status/conditions/${crd.status?.conditions?.findIndex(({ type }) => type === "Established")}`;
+  const value = new Date(Date.now() - 10_000).toISOString().replace(/\.\d+/, "");
+  const patch = [
+    { op: "test", path: `${path}/type`, value: "Established" },
+    { op: "replace", path: `${path}/lastTransitionTime`, value },
+  ];
+  await client.patch(CRD, crd.metadata.name, patch, { subresource: "status" }).catch(ignore(403, 422));
+}
+
+/** A handler for `catch` that swallows these refusals. */
+export function ignore(...codes: readonly number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!isApiError(error, ...codes)) throw error;
+    return undefined;
+  };
+}

@@ -1,0 +1,161 @@
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import { buffer } from "node:stream/consumers";
+import { parseJson, stringifyJson } from "../../wire/json.ts";
+import type { KubeObject } from "../../wire/object.ts";
+import type { Connections } from "./connections.ts";
+import { Reply } from "./reply.ts";
+import { type ProxiedRequest, parseTarget } from "./request.ts";
+import type { Rules } from "./rules.ts";
+import type { Upstream } from "./upstream.ts";
+import { WatchRelay } from "./watch.ts";
+
+export interface Parts {
+  readonly rules: Rules;
+  readonly upstream: Upstream;
+  readonly connections: Connections;
+  readonly log: ProxiedRequest[];
+  readonly watches: Set<WatchRelay>;
+}
+
+type Entry = { -readonly [Key in keyof ProxiedRequest]: ProxiedRequest[Key] };
+
+const HOP_BY_HOP =
+  /^(:.*|host|connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect|content-length)$/;
+
+/** Serves one request, with whatever faults the rules call for. It rejects only if a rule's own function throws. */
+export async function exchange(
+  parts: Parts,
+  incoming: Http2ServerRequest | IncomingMessage,
+  response: Http2ServerResponse | ServerResponse,
+): Promise<void> {
+  const reply = new Reply(response);
+  const connection = parts.connections.idOf(incoming.socket.remotePort);
+  const bytes = await buffer(incoming).catch(() => undefined);
+  if (!bytes || incoming.aborted) return;
+  const { method = "GET", url = "/" } = incoming;
+  const { authorization, ...headers } = endToEnd(incoming.headers);
+  const request: Entry = {
+    method,
+    ...parseTarget(method, url),
+    headers,
+    time: Date.now(),
+    connection,
+    open: true,
+  };
+  if (bytes.length > 0) request.body = decode(bytes);
+  if (request.verb === "create")
+    request.name ??= (request.body as KubeObject | null | undefined)?.metadata?.name;
+  parts.log.push(request);
+  void reply.closed.then(() => {
+    request.open = false;
+  });
+  try {
+    if (await stopsEarly(parts, request, reply)) return;
+    const rewrite = parts.rules.take("rewriteQuery", request);
+    const path = rewrite ? `${request.path}?${queryText(rewrite.fault(request.query))}` : url;
+    const answer = await parts.upstream
+      .send({ method, path, headers: readable(headers), authorization, body: bytes })
+      .catch(() => undefined);
+    if (!answer) return await reply.cut();
+    request.code = answer.statusCode;
+    answer.on("error", () => {});
+    void reply.closed.then(() => answer.complete || answer.destroy());
+    await passOn(parts, request, answer, reply);
+  } catch (error) {
+    await reply.cut();
+    throw error;
+  }
+}
+
+/** Applies the rules that act before the server sees the request. */
+async function stopsEarly(parts: Parts, request: Entry, reply: Reply): Promise<boolean> {
+  // A held write lands on release even if its caller has given up, as one delayed in a network does.
+  await parts.rules.take("holdRequest", request)?.released;
+  const reset = parts.rules.take("reset", request);
+  if (reset) {
+    await cut(parts, request, reply, reset.fault);
+    return true;
+  }
+  const refusal = parts.rules.take("refuse", request)?.fault;
+  if (!refusal) return false;
+  request.code = refusal.code;
+  reply.head(refusal.code, refusal.headers);
+  await reply.write(Buffer.from(refusal.body));
+  await reply.end();
+  return true;
+}
+
+async function passOn(parts: Parts, request: Entry, answer: IncomingMessage, reply: Reply): Promise<void> {
+  const { rules } = parts;
+  await rules.take("holdReply", request)?.released;
+  const lose = rules.take("loseReply", request);
+  if (lose) return cut(parts, request, reply, lose.fault);
+  const headers: OutgoingHttpHeaders = endToEnd(answer.headers);
+  const warnings = [...(answer.headersDistinct.warning ?? [])];
+  const warn = rules.take("warn", request);
+  if (warn) warnings.push(`299 - "${Buffer.from(warn.fault.replace(/["\\]/g, "\\$&")).toString("latin1")}"`);
+  if (warnings.length > 0) headers.warning = warnings;
+  reply.head(answer.statusCode ?? 502, headers);
+
+  if (request.verb === "watch" && answer.statusCode === 200) {
+    const watch = new WatchRelay(request, reply, rules);
+    parts.watches.add(watch);
+    return watch.relay(answer).finally(() => parts.watches.delete(watch));
+  }
+  reply.chunkSize = rules.take("splitChunks", request)?.fault.bytes ?? reply.chunkSize;
+  const rewrite = rules.take("rewriteReply", request);
+  const whole = rewrite && (await buffer(answer).catch(() => undefined));
+  if (rewrite && !whole) return reply.cut();
+  const chunks = whole ? [encode(rewrite.fault(decode(whole) as never))] : (answer as AsyncIterable<Buffer>);
+  const cutAt = rules.take("cutReply", request)?.fault.afterBytes;
+  let left = cutAt ?? Number.POSITIVE_INFINITY;
+  try {
+    for await (const chunk of chunks) {
+      await reply.write(chunk.subarray(0, left));
+      left -= chunk.length;
+      if (left <= 0) break;
+    }
+  } catch {
+    return reply.cut();
+  }
+  return cutAt === undefined ? reply.end() : reply.cut();
+}
+
+async function cut(
+  parts: Parts,
+  request: Entry,
+  reply: Reply,
+  { connection }: { connection: boolean },
+): Promise<void> {
+  if (connection) parts.connections.reset(request.connection);
+  else await reply.cut();
+}
+
+function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
+}
+
+/** Asks for a reply that rules can read: uncompressed, and JSON if the caller accepts it. */
+function readable({ accept, "accept-encoding": _, ...headers }: IncomingHttpHeaders): OutgoingHttpHeaders {
+  const kept = accept?.split(",").filter((type) => !/vnd\.kubernetes\.protobuf|cbor/.test(type));
+  return { ...headers, ...(accept && { accept: kept?.join(",").trim() || accept }) };
+}
+
+function queryText(query: Readonly<Record<string, string | undefined>>): string {
+  return new URLSearchParams(
+    Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  ).toString();
+}
+
+function decode(bytes: Buffer): unknown {
+  try {
+    return parseJson(bytes.toString());
+  } catch {
+    return bytes.toString();
+  }
+}
+
+function encode(body: unknown): Buffer {
+  return Buffer.from(typeof body === "string" ? body : stringifyJson(body));
+}

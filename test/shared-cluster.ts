@@ -1,0 +1,12 @@
+import { startControlPlane } from "../src/testing/index.ts";
+
+/** Starts the control plane that the cluster tests share, unless the caller has named a cluster. */
+export default async function setup() {
+  if (process.env.SETPOINT_TEST_KUBECONFIG) return undefined;
+  const plane = await startControlPlane();
+  process.env.SETPOINT_TEST_KUBECONFIG = plane.kubeconfig;
+  return async () => {
+    delete process.env.SETPOINT_TEST_KUBECONFIG;
+    await plane.stop();
+  };
+}
