@@ -21,7 +21,8 @@ export async function readApi(get) {
     if (/\..*\//.test(apiVersion) && !apiVersion.includes(".k8s.io/")) continue;
     const path = apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
     Object.assign(schemas, (await get(`/openapi/v3${path}`)).components.schemas);
-    if (preferred.has(apiVersion)) resources.push(...(await get(path)).resources.map((each) => ({ ...each, apiVersion })));
+    if (preferred.has(apiVersion))
+      resources.push(...(await get(path)).resources.map((each) => ({ ...each, apiVersion })));
   }
 
   const ids = new Map();

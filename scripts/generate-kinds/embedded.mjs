@@ -2,7 +2,15 @@ import { referenceOf, shortName, sorted } from "./api.mjs";
 
 // What these use can be embedded too.
 const ROOTS = ["io.k8s.api.core.v1.PodTemplateSpec", "io.k8s.api.batch.v1.JobTemplateSpec"];
-const KEPT = ["type", "format", "enum", "required", "x-kubernetes-map-type", "x-kubernetes-list-type", "x-kubernetes-list-map-keys"];
+const KEPT = [
+  "type",
+  "format",
+  "enum",
+  "required",
+  "x-kubernetes-map-type",
+  "x-kubernetes-list-type",
+  "x-kubernetes-list-map-keys",
+];
 
 const text = { type: "string" };
 const textMap = { type: "object", additionalProperties: text };
@@ -56,7 +64,9 @@ export function embeddedModule({ schemas }) {
     return name;
   };
   for (const id of ROOTS) define(id);
-  const lines = sorted(Object.keys(table)).map((name) => `  ${name}: '${JSON.stringify(table[name]).replace(/['\\]/g, "\\$&")}',`);
+  const lines = sorted(Object.keys(table)).map(
+    (name) => `  ${name}: '${JSON.stringify(table[name]).replace(/['\\]/g, "\\$&")}',`,
+  );
   return `/** Structural schemas as JSON text, which costs nothing until it is parsed. "$ref" names another entry. */
 export const EMBEDDED: Readonly<Record<string, string>> = {\n${lines.join("\n")}\n};`;
 }

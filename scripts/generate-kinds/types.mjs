@@ -27,7 +27,8 @@ function reachable({ schemas, kinds }) {
     if (found.has(id) || FROM_WIRE.has(id) || !schemas[id].properties) return;
     found.add(id);
     for (let property of Object.values(schemas[id].properties)) {
-      while (property.items ?? property.additionalProperties) property = property.items ?? property.additionalProperties;
+      while (property.items ?? property.additionalProperties)
+        property = property.items ?? property.additionalProperties;
       if (referenceOf(property)) visit(referenceOf(property));
     }
   };
@@ -51,7 +52,10 @@ function namesOf(ids, kinds) {
 
 /** The first sentence of a description, as a doc comment. */
 function comment(description = "", indent = "") {
-  const paragraph = description.trim().split(/\n\s*\n/)[0].replace(/\s+/g, " ");
+  const paragraph = description
+    .trim()
+    .split(/\n\s*\n/)[0]
+    .replace(/\s+/g, " ");
   const sentence = paragraph.split(/(?<!\b(?:e\.g|i\.e|etc|Ex|vs)\.)(?<=\.) (?=[A-Z])/)[0];
   const text = sentence.length > 240 ? `${sentence.slice(0, 240).replace(/ \S*$/, "")}…` : sentence;
   return text && `${indent}/** ${text.replaceAll("*/", "*\\/")} */\n`;
@@ -65,7 +69,8 @@ function typeOf(schema, use) {
     const item = typeOf(schema.items, use);
     return /^\w+$/.test(item) ? `readonly ${item}[]` : `readonly (${item})[]`;
   }
-  if (schema.additionalProperties) return `Readonly<Record<string, ${typeOf(schema.additionalProperties, use)}>>`;
+  if (schema.additionalProperties)
+    return `Readonly<Record<string, ${typeOf(schema.additionalProperties, use)}>>`;
   const scalar = { string: "string", integer: "number", number: "number", boolean: "boolean" }[schema.type];
   if (!scalar) throw new Error(`No type for ${JSON.stringify(schema)}.`);
   return scalar;
@@ -119,13 +124,17 @@ export function typeModules(api) {
   const groups = sorted(new Set([...names.keys()].map(groupOf)));
   const index = [
     'import { type Kind, kind, type Writable } from "../../schema/kind.ts";',
-    ...sorted(new Set(api.kinds.map(({ id }) => groupOf(id)))).map((group) => `import type * as ${group} from "./${group}.ts";`),
+    ...sorted(new Set(api.kinds.map(({ id }) => groupOf(id)))).map(
+      (group) => `import type * as ${group} from "./${group}.ts";`,
+    ),
     "",
     ...groups.map((group) => `export type * from "./${group}.ts";`),
     ...api.kinds.map((kind) => `\n${descriptor(kind, names.get(kind.id), schemas[kind.id])}`),
   ];
   return {
     "index.ts": index.join("\n"),
-    ...Object.fromEntries(groups.map((group) => [`${group}.ts`, groupModule(group, { schemas, names, kinds })])),
+    ...Object.fromEntries(
+      groups.map((group) => [`${group}.ts`, groupModule(group, { schemas, names, kinds })]),
+    ),
   };
 }
