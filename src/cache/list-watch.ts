@@ -1,0 +1,161 @@
+import type { Client, SelectOptions, WatchEvent } from "../client/api.ts";
+import { ConnectionError, isApiError } from "../client/errors.ts";
+import type { Kind } from "../schema/kind.ts";
+import type { Stored } from "../wire/object.ts";
+import { backoff, pause } from "../wire/time.ts";
+import type { Mirror } from "./mirror.ts";
+import { keyOf } from "./store.ts";
+import { hasReached, isOrdered } from "./version.ts";
+
+export interface ListWatchOptions {
+  readonly client: Client;
+  readonly kind: Kind;
+  readonly select: SelectOptions;
+  readonly mirror: Mirror;
+  /** Turns an object from the server into the one to cache. */
+  trim(object: Stored): Stored;
+  onSynced(): void;
+  onError(error: unknown): void;
+}
+
+/** A server that ignores `sendInitialEvents` never marks the end, so a list this quiet is given up. */
+const STREAM_STALL = 10_000;
+/** An attempt that lasted this long was healthy, so its failure is retried at once. */
+const HEALTHY = 10_000;
+
+/** Keeps a mirror in step with the server: lists, then watches, and lists again only when it must. */
+export class ListWatch {
+  readonly #options: ListWatchOptions;
+  /** Where the next watch resumes; absent when a list is needed. */
+  #version: string | undefined;
+  #streaming: "yes" | "not next" | "never" = "yes";
+  #reconnecting = false;
+  #synced = false;
+
+  constructor(options: ListWatchOptions) {
+    this.#options = options;
+  }
+
+  /** Runs until the signal aborts, and never rejects. */
+  async run(signal: AbortSignal): Promise<void> {
+    let failures = 0;
+    while (!signal.aborted) {
+      const startedAt = performance.now();
+      try {
+        await this.#attempt(signal);
+        if (performance.now() - startedAt > HEALTHY) failures = 0;
+      } catch (error) {
+        if (signal.aborted) return;
+        failures = performance.now() - startedAt > HEALTHY ? 0 : failures;
+        this.#noteFailure(error);
+        if (failures > 0) await pause(backoff(failures, this.#synced ? 800 : 200, 30_000), signal);
+        failures++;
+      }
+    }
+  }
+
+  async #attempt(signal: AbortSignal): Promise<void> {
+    if (this.#reconnecting) await this.#detectRewind(signal);
+    if (this.#version !== undefined) return this.#watch(signal);
+    if (this.#streaming === "yes") return this.#streamList(signal);
+    await this.#pagedList(signal);
+    if (this.#streaming === "not next") this.#streaming = "yes";
+  }
+
+  #noteFailure(error: unknown): void {
+    const expired = isApiError(error, 410) || isVersionTooLarge(error);
+    if (expired || isApiError(error, 404)) this.#version = undefined;
+    else this.#reconnecting = true;
+    if (!expired) this.#options.onError(error);
+  }
+
+  /** After etcd is restored, a watch from a version in its future would hang in silence. */
+  async #detectRewind(signal: AbortSignal): Promise<void> {
+    const { client, kind, select } = this.#options;
+    if (this.#version !== undefined && isOrdered(this.#version)) {
+      // Without the selector, which would make the server search for a match.
+      const newest = await client.revision(kind, { ...select, labels: undefined, signal });
+      if (!hasReached(newest, this.#version)) this.#version = undefined;
+    }
+    this.#reconnecting = false;
+  }
+
+  async #watch(signal: AbortSignal): Promise<void> {
+    const { client, kind, select } = this.#options;
+    const resourceVersion = this.#version;
+    const startedAt = performance.now();
+    await client.watch(kind, { ...select, resourceVersion, signal }, (event) => this.#take(event));
+    if (this.#version === resourceVersion && performance.now() - startedAt < 1000) {
+      throw new ConnectionError("The server ended the watch at once.");
+    }
+  }
+
+  async #pagedList(signal: AbortSignal): Promise<void> {
+    const { client, kind, select, mirror } = this.#options;
+    const sentAt = mirror.now();
+    const { items, resourceVersion } = await client.list(kind, { ...select, signal });
+    const listed = new Map<string, Stored>();
+    for (const item of items) this.#stage(listed, item);
+    this.#swap(listed, resourceVersion, sentAt);
+  }
+
+  async #streamList(signal: AbortSignal): Promise<void> {
+    const { client, kind, select, mirror } = this.#options;
+    const sentAt = mirror.now();
+    const stalled = new AbortController();
+    const stall = setTimeout(() => stalled.abort(), STREAM_STALL);
+    const stop = (): void => stalled.abort();
+    signal.addEventListener("abort", stop);
+    let staged: Map<string, Stored> | undefined = new Map();
+    try {
+      await client.watch(kind, { ...select, sendInitialEvents: true, signal: stalled.signal }, (event) => {
+        if (!staged) return this.#take(event);
+        if (event.type === "DELETED") staged.delete(keyOf(event.object.metadata));
+        else if (event.type !== "BOOKMARK") this.#stage(staged, event.object);
+        else if (event.initialEventsEnd) {
+          clearTimeout(stall);
+          this.#swap(staged, event.resourceVersion, sentAt);
+          staged = undefined;
+          return;
+        }
+        stall.refresh();
+      });
+    } catch (error) {
+      const refused = isApiError(error, 400, 405, 422, 500, 501);
+      if (!staged || !(refused || stalled.signal.aborted)) throw error;
+      if (refused) this.#streaming = "never";
+    } finally {
+      clearTimeout(stall);
+      signal.removeEventListener("abort", stop);
+      // A stream that was cut short may be cut short every time; pages cannot be.
+      if (staged && this.#streaming === "yes") this.#streaming = "not next";
+    }
+  }
+
+  #stage(listed: Map<string, Stored>, object: Stored): void {
+    listed.set(keyOf(object.metadata), this.#options.trim(object));
+  }
+
+  #swap(listed: Map<string, Stored>, version: string, sentAt: number): void {
+    this.#version = version;
+    this.#options.mirror.replace(listed, version, sentAt);
+    this.#synced = true;
+    this.#options.onSynced();
+  }
+
+  #take(event: WatchEvent<Stored>): void {
+    const { mirror } = this.#options;
+    if (event.type === "BOOKMARK") {
+      this.#version = event.resourceVersion;
+      mirror.advance(event.resourceVersion);
+    } else {
+      this.#version = event.object.metadata.resourceVersion;
+      mirror.event(event.type, this.#options.trim(event.object));
+    }
+  }
+}
+
+function isVersionTooLarge(error: unknown): boolean {
+  const causes = isApiError(error) ? error.status.details?.causes : undefined;
+  return causes?.some(({ reason }) => reason === "ResourceVersionTooLarge") ?? false;
+}

@@ -1,0 +1,46 @@
+import { isSecret, type SecretData } from "../../cache/secrets.ts";
+import type { Kind } from "../../schema/kind.ts";
+import { stringifyJson } from "../../wire/json.ts";
+import { digest } from "../../wire/names.ts";
+import type { KubeObject, ObjectMeta } from "../../wire/object.ts";
+import { plainJson } from "../plain-json.ts";
+
+/** What an author wants an object to hold. */
+export interface Intent extends KubeObject, SecretData {
+  readonly metadata: ObjectMeta & { readonly name: string };
+}
+
+/** The author's object as it goes on the wire, without what only the server may set. */
+export function intentOf(kind: Kind, object: object, namespace: string | undefined): Intent {
+  const { metadata, ...fields } = plainJson(object, kind.kind) as Intent;
+  const { name, labels, annotations, finalizers, ownerReferences } = metadata;
+  return {
+    ...(isSecret(kind) ? withEncodedData(fields) : fields),
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    metadata: { name, namespace, labels, annotations, finalizers, ownerReferences },
+  };
+}
+
+/** The server records no owner for values given as `stringData`, so their drift would go unseen. */
+function withEncodedData({ stringData, ...secret }: SecretData): SecretData {
+  if (!stringData) return secret;
+  const encoded = Object.entries(stringData).map(([key, text]) => [
+    key,
+    Buffer.from(String(text)).toString("base64"),
+  ]);
+  return { ...secret, data: { ...secret.data, ...Object.fromEntries(encoded) } };
+}
+
+/** The same for equal intents, whatever the order of their keys. */
+export function hashOf(intent: Intent): string {
+  return digest(stringifyJson(plainJson(intent, intent.kind)), 20);
+}
+
+export function withMetadata(intent: Intent, extra: ObjectMeta): Intent {
+  return { ...intent, metadata: { ...intent.metadata, ...extra } };
+}
+
+export function withAnnotation(intent: Intent, key: string, value: string): Intent {
+  return withMetadata(intent, { annotations: { ...intent.metadata.annotations, [key]: value } });
+}

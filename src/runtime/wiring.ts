@@ -1,0 +1,82 @@
+import type { Cache } from "../cache/cache.ts";
+import type { View } from "../cache/view.ts";
+import type { Client } from "../client/api.ts";
+import type { Kind } from "../schema/kind.ts";
+import { labelValue } from "../wire/names.ts";
+import { requirementsOf } from "../wire/selector.ts";
+import { reachOf } from "./access.ts";
+import { OPERATOR_LABEL } from "./children/marks.ts";
+import { type Controller, mayUseFinalizer } from "./controller.ts";
+import type { EventRecorder } from "./events.ts";
+import type { Log } from "./log.ts";
+import type { Operator } from "./operator.ts";
+import { Subscriptions } from "./subscriptions.ts";
+
+/** What the controllers of one running operator share. */
+export interface Services {
+  readonly operator: Operator;
+  /** The namespaces that it watches; absent for all. */
+  readonly scope: readonly string[] | undefined;
+  readonly cache: Cache;
+  readonly events: EventRecorder;
+  readonly log: Log;
+}
+
+/** A controller, connected to the caches that its declaration asks for. */
+export interface Wiring extends Services {
+  readonly controller: Controller;
+  readonly manager: string;
+  readonly finalizer: string;
+  readonly client: Client;
+  readonly primary: View;
+  /** The views of owned, read, written and deleted kinds, by `kindId`. */
+  readonly views: ReadonlyMap<string, View>;
+  readonly subscriptions: Subscriptions;
+}
+
+export function kindId({ apiVersion, kind }: Kind): string {
+  return `${apiVersion} ${kind}`;
+}
+
+/** Kinds in which a controller must see strangers' objects too. */
+function seenWhole({ reads, writes, deletes }: Controller): Kind[] {
+  return [...reads, ...writes, ...deletes];
+}
+
+/** An object that leaves the selector keeps its finalizer, so its deletion must still be seen. */
+function watchesAllPrimaries(controller: Controller): boolean {
+  return controller.selector.length === 0 || mayUseFinalizer(controller);
+}
+
+export function wire(services: Services, controller: Controller): Wiring {
+  const { operator, scope, cache, log } = services;
+  const whole = new Set(
+    operator.controllers
+      .flatMap((each) => [...seenWhole(each), ...(watchesAllPrimaries(each) ? [each.kind] : [])])
+      .map(kindId),
+  );
+  const ours = requirementsOf({ [OPERATOR_LABEL]: operator.name });
+  const views = new Map<string, View>();
+  for (const kind of [...controller.owns, ...seenWhole(controller)]) {
+    views.set(
+      kindId(kind),
+      cache.view(kind, reachOf(controller, scope), whole.has(kindId(kind)) ? [] : ours),
+    );
+  }
+  const manager = `${operator.name}/${controller.name}`;
+  return {
+    ...services,
+    controller,
+    manager,
+    finalizer: `setpoint.dev/${labelValue(`${operator.name}.${controller.name}`)}`,
+    log: log.child({ controller: controller.name }),
+    client: cache.client.derive({ fieldManager: manager }),
+    primary: cache.view(
+      controller.kind,
+      scope,
+      whole.has(kindId(controller.kind)) ? [] : controller.selector,
+    ),
+    views,
+    subscriptions: new Subscriptions(),
+  };
+}
