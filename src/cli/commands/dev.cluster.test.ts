@@ -1,0 +1,79 @@
+import { readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { ConfigMap, Role, ServiceAccount } from "../../kinds/index.ts";
+import { CRD } from "../../testing/crds.ts";
+import { eventually, testCluster, until } from "../../testing/index.ts";
+import { folderWith, noteOperator, processesUsing, setpoint, write } from "../fixtures/cli.ts";
+
+const cluster = await testCluster();
+afterAll(() => cluster.stop());
+const RUNNING = /notes is running/;
+
+async function develop(group, files) {
+  const { name, client } = await cluster.namespace();
+  onTestFinished(async () => {
+    await client.delete(CRD, `notes.${group}`);
+  });
+  const [cwd, tmp] = [folderWith(files), folderWith()];
+  const dev = setpoint(["dev", "--kubeconfig", cluster.kubeconfig, "-n", name], {
+    cwd,
+    env: { TMPDIR: tmp },
+  });
+  const holds = (text) => until(client, ConfigMap, "basic", ({ data }) => data.text === text);
+  return { ...dev, client, cwd, tmp, holds };
+}
+
+const sample = (group, spec) =>
+  `apiVersion: ${group}/v1\nkind: Note\nmetadata: { name: basic }\nspec: ${spec}\n`;
+
+test("dev follows saves of sources and samples, survives broken ones, and cleans up on Ctrl-C", async () => {
+  const group = "dev.cli.example.com";
+  const source = { head: 'import { mark } from "./lib/mark.ts";', data: "{ text: spec.text + mark }" };
+  const { client, cwd, tmp, next, holds, child, ended } = await develop(group, {
+    "operator.ts": noteOperator(group, source),
+    "lib/mark.ts": 'export const mark = "!";',
+    "samples/basic.yaml": sample(group, "{ text: one }"),
+  });
+  await next(/Note \S+\/basic ready \(cause: created; [\d.]+m?s\)\n\s+created ConfigMap basic/);
+
+  write(cwd, { "lib/.mark.swp": 'export const mark = "?";' });
+  renameSync(join(cwd, "lib/.mark.swp"), join(cwd, "lib/mark.ts"));
+  await holds("one?");
+
+  write(cwd, { "lib/mark.ts": 'export { mark } from "./new.ts";' });
+  await next(
+    /error: lib\/mark\.ts:1:\d+: Cannot find "\.\/new\.ts".*\nThe last good version is still running/,
+  );
+  write(cwd, { "samples/basic.yaml": sample(group, "{ text: two }") });
+  await holds("two?");
+  write(cwd, { "lib/new.ts": 'export const mark = ".";' });
+  await holds("two.");
+
+  write(cwd, { "samples/basic.yaml": sample(group, "{ text: three, extra: 1 }") });
+  await next(/error: samples\/basic\.yaml: .*extra/);
+  const wider = { ...source, fields: "extra: z.int().optional()", options: "reads: [kinds.Service]," };
+  write(cwd, { "operator.ts": noteOperator(group, wider) });
+  await holds("three.");
+  expect(JSON.stringify((await client.list(Role)).items[0].rules)).toContain('"services"');
+
+  process.kill(-child.pid, "SIGINT");
+  expect((await ended).code).toBe(0);
+  expect([processesUsing(tmp), readdirSync(tmp), (await client.list(Role)).items]).toEqual([[], [], []]);
+  expect((await client.list(ServiceAccount)).items.map(({ metadata }) => metadata.name)).toEqual(["default"]);
+});
+
+test("dev recovers from a first version that hangs, holds the operator to its RBAC, and takes it along if killed", async () => {
+  const group = "dev-rbac.cli.example.com";
+  const { cwd, tmp, next, child } = await develop(group, {
+    "operator.ts": 'console.log("spinning"); for (;;);',
+    "samples/basic.yaml": sample(group, "{ text: one }"),
+  });
+  await next(/spinning/);
+  write(cwd, { "operator.ts": noteOperator(group, { data: "await ctx.client.list(kinds.Pod)" }) });
+  await next(RUNNING);
+  await next(/basic failed.*(forbidden|permission|may not)/i);
+
+  child.kill("SIGKILL");
+  await eventually(() => processesUsing(tmp).length === 0);
+});

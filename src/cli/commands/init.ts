@@ -1,0 +1,79 @@
+import { lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { messageOf, SetpointError } from "../../wire/errors.ts";
+import { packOwnCopy } from "../init/archive.ts";
+import { projectFiles, SCRIPTS, sourceFiles, TOOLS } from "../init/template.ts";
+import { statOf } from "../load/locate.ts";
+import { ownPackage } from "../package.ts";
+import { print, say, shellWord } from "../terminal.ts";
+
+export async function init(folder: string): Promise<void> {
+  if (statOf(folder)?.isFile()) throw new SetpointError(`${folder} is a file: name a folder.`);
+  const own = ownPackage();
+  const name = operatorName(basename(resolve(folder)));
+  const exists = (path: string): boolean => present(join(folder, path));
+  const clash = Object.keys(sourceFiles(name)).find(exists);
+  if (clash) {
+    throw new SetpointError(`${join(folder, clash)} exists, so nothing was written: choose another folder.`);
+  }
+
+  const archive = `vendor/setpoint-${own.version}.tgz`;
+  const installed = exists("package.json") && exists("node_modules/setpoint");
+  const wanted: [string, string | Buffer][] = Object.entries({
+    ...sourceFiles(name),
+    ...projectFiles(name, archive, own),
+    ...(!installed && { [archive]: await packOwnCopy() }),
+  });
+  const kept = wanted.map(([path]) => path).filter(exists);
+  const fresh = wanted.filter(([path]) => !kept.includes(path));
+  writeAll(folder, fresh);
+
+  for (const [path] of fresh) print(join(folder, path));
+  for (const path of kept) say(`Kept your ${join(folder, path)} as it is.`);
+  const tools = TOOLS.map((tool) => shellWord(`${tool}@${own.devDependencies[tool]}`)).join(" ");
+  const steps = kept.includes("package.json")
+    ? [`npm install --save-dev ${tools}`, `npx ${SCRIPTS.test}`, `npx ${SCRIPTS.dev}`]
+    : ["npm install", "npm test", "npm run dev"];
+  if (kept.includes("package.json") && !installed) steps.unshift(`npm install ./${archive}`);
+  if (resolve(folder) !== process.cwd()) steps.unshift(`cd ${shellWord(folder)}`);
+  say("", "Next:", ...steps.map((step) => `  ${step}`));
+}
+
+/** A name from the folder's that suits both npm and Kubernetes. */
+function operatorName(folder: string): string {
+  const words =
+    folder
+      .normalize("NFKD")
+      .replace(/\p{M}/gu, "")
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  const name = words.join("-").slice(0, 63).replace(/-$/, "");
+  return name === "" || name === "setpoint" ? "my-operator" : name;
+}
+
+/** Whether anything has the path, even a link that points nowhere. */
+function present(path: string): boolean {
+  try {
+    lstatSync(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Writes all the files or none, and never over one that exists. */
+function writeAll(folder: string, files: readonly [string, string | Buffer][]): void {
+  const made: string[] = [];
+  try {
+    for (const [path, content] of files) {
+      const file = join(folder, path);
+      const top = mkdirSync(dirname(file), { recursive: true });
+      if (top) made.push(top);
+      writeFileSync(file, content, { flag: "wx" });
+      made.push(file);
+    }
+  } catch (error) {
+    for (const path of made) rmSync(path, { recursive: true, force: true });
+    throw new SetpointError(`Cannot write the project (${messageOf(error)}): choose a writable folder.`);
+  }
+}

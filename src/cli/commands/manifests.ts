@@ -1,0 +1,44 @@
+import { Console } from "node:console";
+import { manifestsOf, PARTS } from "../../packaging/manifests.ts";
+import { readsAllSecrets } from "../../packaging/rbac.ts";
+import { stringifyJson } from "../../wire/json.ts";
+import { writeYaml } from "../../wire/yaml.ts";
+import { listOf, namespaceOf, oneOf, scopeOf } from "../flags.ts";
+import { loadOperator } from "../load/load.ts";
+import { say, UsageError } from "../terminal.ts";
+
+export interface ManifestsFlags {
+  readonly only?: readonly string[];
+  readonly image?: string;
+  readonly namespace?: string;
+  readonly watchNamespace?: readonly string[];
+  readonly output: string;
+}
+
+export async function manifests(path: string, flags: ManifestsFlags): Promise<void> {
+  const { image } = flags;
+  const output = oneOf("--output", flags.output, ["yaml", "json"]);
+  const only = flags.only ? listOf(flags.only).map((part) => oneOf("--only", part, PARTS)) : PARTS;
+  const namespace = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
+  const scope = scopeOf("--watch-namespace", flags.watchNamespace);
+  if (image !== undefined && !/^[\w[][\w.:/@[\]-]*$/.test(image)) {
+    throw new UsageError(`--image cannot be ${JSON.stringify(image)}: give one such as example.com/web:1.0.`);
+  }
+
+  // What the author's code logs as it loads must not end up among the manifests.
+  globalThis.console = new Console(process.stderr);
+  const operator = await loadOperator(path);
+  const items = manifestsOf(operator, { only, image, namespace, scope });
+
+  if (only.includes("rbac") && readsAllSecrets(operator, scope)) {
+    say(
+      `warning: ${operator.name} will be able to read every Secret in the cluster. Limit it with --watch-namespace <names>.`,
+    );
+  }
+  if (only.includes("deployment") && image === undefined) {
+    say(`warning: The Deployment uses the image ${operator.name}:latest. Name yours with --image.`);
+  }
+  process.stdout.write(
+    output === "yaml" ? writeYaml(items) : `${stringifyJson({ apiVersion: "v1", kind: "List", items }, 2)}\n`,
+  );
+}

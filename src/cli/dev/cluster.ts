@@ -1,0 +1,105 @@
+import { dirname } from "node:path";
+import type { Client } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
+import { type ClusterConfig, createClient, loadConfig } from "../../client/index.ts";
+import { Namespace } from "../../kinds/index.ts";
+import { CRD, crdsFor, ignore, untilServed } from "../../testing/crds.ts";
+import { grant, revoke } from "../../testing/credentials.ts";
+import { writeKubeconfig } from "../../testing/kubeconfig.ts";
+import { kubectlPath } from "../../testing/kubectl.ts";
+import { type ControlPlane, startControlPlane } from "../../testing/plane/control-plane.ts";
+import { messageOf, SetpointError } from "../../wire/errors.ts";
+import type { UnknownObject } from "../../wire/object.ts";
+import { say, shellWord } from "../terminal.ts";
+
+export interface ClusterChoice {
+  /** With neither of these two, `dev` starts a control plane of its own. */
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+}
+
+/** The cluster that `dev` works in, and the access that it has granted there. */
+export class DevCluster {
+  /** An administrator's client, whose calls end with the session. */
+  readonly client: Client;
+  readonly #admin: Client;
+  readonly #config: ClusterConfig;
+  readonly #plane: ControlPlane | undefined;
+  #granted: readonly UnknownObject[] = [];
+
+  static async open(
+    { kubeconfig, context, namespace }: ClusterChoice,
+    signal: AbortSignal,
+  ): Promise<DevCluster> {
+    const plane = kubeconfig || context ? undefined : await startControlPlane({ progress: say, signal });
+    const config = plane?.config ?? (await loadConfig({ kubeconfig, context }));
+    const cluster = new DevCluster({ ...config, namespace: namespace ?? config.namespace }, plane, signal);
+    try {
+      const { client } = cluster;
+      if (!(await client.find(Namespace, client.namespace).catch(ignore(403)))) {
+        await client.create(Namespace, { metadata: { name: client.namespace } }).catch(ignore(403, 409));
+      }
+      if (plane) await explain(plane, signal);
+      else say(`Using the cluster at ${config.server}. The CRDs and samples will stay there afterwards.`);
+      return cluster;
+    } catch (error) {
+      await cluster.close();
+      throw error;
+    }
+  }
+
+  private constructor(config: ClusterConfig, plane: ControlPlane | undefined, signal: AbortSignal) {
+    this.#config = config;
+    this.#plane = plane;
+    this.#admin = createClient(config);
+    this.client = this.#admin.derive({ signal, fieldManager: "setpoint-dev" });
+  }
+
+  async install(crds: readonly UnknownObject[]): Promise<void> {
+    try {
+      for (const crd of crdsFor(crds)) await untilServed(this.client, await this.client.apply(CRD, crd));
+    } catch (error) {
+      if (!this.#plane || !isApiError(error, 422) || !/immutable|storedVersions/.test(error.message))
+        throw error;
+      throw new SetpointError(`${error.message}. Restart "setpoint dev" to begin with an empty cluster.`);
+    }
+  }
+
+  /** Replaces what was granted with `rbac`, and writes a kubeconfig for its ServiceAccount. */
+  async grant(rbac: readonly UnknownObject[], kubeconfig: string): Promise<string> {
+    const keyOf = ({ kind, metadata }: UnknownObject): string =>
+      [kind, metadata?.namespace, metadata?.name].join();
+    const stale = this.#granted.filter((old) => !rbac.some((object) => keyOf(object) === keyOf(old)));
+    await revoke(this.#admin, stale);
+    this.#granted = rbac;
+    const { name = "", namespace = "" } = rbac.find(({ kind }) => kind === "ServiceAccount")?.metadata ?? {};
+    // Not cut short by Ctrl-C, or a role could land after the clean-up.
+    return writeKubeconfig(kubeconfig, await grant(this.#admin, this.#config, { name, namespace }, rbac));
+  }
+
+  async close(): Promise<void> {
+    try {
+      await (this.#plane ? this.#plane.stop() : revoke(this.#admin, this.#granted));
+    } finally {
+      this.#admin.close();
+    }
+  }
+}
+
+async function explain({ kubeconfig }: ControlPlane, signal: AbortSignal): Promise<void> {
+  const path = await kubectlPath({ kubeconfig, progress: say, signal }).then(
+    (kubectl) => ` PATH=${shellWord(dirname(kubectl))}:"$PATH"`,
+    (error: unknown) => {
+      signal.throwIfAborted();
+      say(`warning: ${messageOf(error)}`);
+      return "";
+    },
+  );
+  say(
+    "",
+    "A local control plane is up. It has no nodes, so Pods stay Pending. To use kubectl with it:",
+    `  export KUBECONFIG=${shellWord(kubeconfig)}${path}`,
+    "",
+  );
+}

@@ -1,0 +1,37 @@
+import { realpathSync, type Stats, statSync } from "node:fs";
+import { extname, isAbsolute, join, relative } from "node:path";
+import { SetpointError } from "../../wire/errors.ts";
+
+const EXTENSIONS = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"];
+const STEMS = ["operator", "src/operator", "index", "src/index"];
+
+/** The real path of the file that an `<operator>` argument means. */
+export function locateOperator(path: string): string {
+  const found = statOf(path);
+  if (!found) throw new SetpointError(`${path} does not exist: give an operator's file or folder.`);
+  if (found.isDirectory()) {
+    const candidates = STEMS.flatMap((stem) => EXTENSIONS.map((ending) => join(path, stem + ending)));
+    const file = candidates.find((candidate) => statOf(candidate)?.isFile());
+    if (file) return realpathSync(file);
+    throw new SetpointError(
+      `${path === "." ? "This folder" : path} has no operator.ts: name the operator's file, or start one with "setpoint init".`,
+    );
+  }
+  if (found.isFile() && EXTENSIONS.includes(extname(path))) return realpathSync(path);
+  throw new SetpointError(`${path} is not a TypeScript or JavaScript file: give the operator's source.`);
+}
+
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
+  }
+}
+
+/** The path as a message shows it: from the working folder if it lies below that. */
+export function shownPath(path: string): string {
+  const below = relative(process.cwd(), path);
+  return below.startsWith("..") || isAbsolute(below) ? path : below || ".";
+}

@@ -1,0 +1,108 @@
+import { cpSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, expect, test } from "vitest";
+import { folderWith, ROOT, start } from "../src/cli/fixtures/cli.ts";
+import { Deployment } from "../src/kinds/index.ts";
+import { eventually, testCluster } from "../src/testing/index.ts";
+
+const cluster = await testCluster();
+afterAll(() => cluster.stop());
+
+const SOURCES = [
+  "package.json",
+  "package-lock.json",
+  ".npmrc",
+  ".gitignore",
+  "tsconfig.json",
+  "tsconfig.build.json",
+  "src",
+];
+const INSTALL = ["install", "--no-audit", "--no-fund", "--prefer-offline"];
+const LONG = { timeout: 400_000 };
+const folder = (files = {}) => folderWith(files, "setpoint-package-");
+
+async function run(cwd, program, ...args) {
+  // Left in, these would make a nested git or vitest take itself for part of the outer one.
+  const outer = Object.keys(process.env).filter((name) =>
+    /^(GIT_(DIR|INDEX_FILE|WORK_TREE)|VITEST.*)$/.test(name),
+  );
+  const env = {
+    ...Object.fromEntries(outer.map((name) => [name, undefined])),
+    SETPOINT_TEST_KUBECONFIG: cluster.kubeconfig,
+  };
+  const { code, stdout, stderr } = await start(program, args, { cwd, env }).ended;
+  expect(code, `${program} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
+  return stdout;
+}
+
+/** The working tree's sources, so that packing builds a copy and leaves this checkout's dist/ alone. */
+function copyOfSources() {
+  const copy = folder();
+  for (const path of SOURCES) cpSync(join(ROOT, path), join(copy, path), { recursive: true });
+  return copy;
+}
+
+async function firstScreenRunsAfterInstalling(what, group) {
+  // Its own group keeps its CRD apart from the example's own test.
+  const source = readFileSync(join(ROOT, "examples/website/operator.ts"), "utf8").replace(
+    "example.com",
+    group,
+  );
+  const project = folder({ "package.json": "{}", "operator.ts": source });
+  await run(project, "npm", ...INSTALL, what);
+  const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types")];
+  await run(
+    project,
+    join(ROOT, "node_modules/.bin/tsc"),
+    "--noEmit",
+    "--strict",
+    "--module",
+    "nodenext",
+    ...types,
+    "operator.ts",
+  );
+
+  const setpoint = join(project, "node_modules/.bin/setpoint");
+  const crds = await run(project, setpoint, "manifests", "operator.ts", "--only", "crds", "-o", "json");
+  await cluster.install(...JSON.parse(crds).items);
+  const { name, client } = await cluster.namespace();
+  const operator = start(setpoint, ["run", "operator.ts", "-n", name], {
+    cwd: project,
+    env: { KUBECONFIG: cluster.kubeconfig },
+  });
+  await client.applyObject({
+    apiVersion: `${group}/v1`,
+    kind: "Website",
+    metadata: { name: "a" },
+    spec: { image: "web:1" },
+  });
+  expect((await eventually(() => client.get(Deployment, "a"))).spec.replicas).toBe(1);
+  operator.child.kill("SIGTERM");
+  expect((await operator.ended).code).toBe(0);
+  return { project, setpoint };
+}
+
+test("from npm pack, the first screen runs, and init makes a project that stands alone", LONG, async () => {
+  const copy = copyOfSources();
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  const tarball = (await run(copy, "npm", "pack", "--silent")).trim().split("\n").at(-1);
+  const { project, setpoint } = await firstScreenRunsAfterInstalling(join(copy, tarball), "pack.example.com");
+
+  await run(project, setpoint, "init", "made");
+  const moved = join(folder(), "my project");
+  renameSync(join(project, "made"), moved);
+  rmSync(project, { recursive: true });
+  await run(moved, "npm", ...INSTALL);
+  await run(moved, "npm", "run", "typecheck");
+  expect(await run(moved, "npm", "test")).toMatch(/1 passed/);
+});
+
+test("from a local git URL, the first screen runs", LONG, async () => {
+  const copy = copyOfSources();
+  await run(copy, "git", "init", "--quiet");
+  await run(copy, "git", "add", "--all");
+  const author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+  await run(copy, "git", ...author, "commit", "--quiet", "--no-verify", "--message", "Sources");
+  await firstScreenRunsAfterInstalling(`git+${pathToFileURL(copy)}`, "git.example.com");
+});
