@@ -65,6 +65,8 @@ function withFormat(node: Node, check: FormatCheck, place: Place): Node {
   if (serverFormat) result = also(result, "format", serverFormat);
   if (pattern && (PATTERN_FORMATS.has(format) || "fn" in check)) return withPattern(result, pattern, place);
   if (format === "cidrv6") return also(result, "pattern", ":");
+  // The server's format also takes a bare path.
+  if (format === "url") result = also(result, "pattern", "^[A-Za-z][-+.A-Za-z0-9]*:");
   if (!serverFormat || check.hostname || check.protocol) place.unheld(place.path, `the format "${format}"`);
   return result;
 }
@@ -91,7 +93,14 @@ function withBound(node: Node, sign: 1 | -1, value: number, inclusive: boolean):
   if (current !== undefined && (sign * current > sign * limit || (current === limit && inclusive)))
     return node;
   const { [exclusive]: _, ...rest } = node;
-  return { ...rest, [bound]: limit, ...(whole || inclusive ? {} : { [exclusive]: true }) };
+  const result = { ...rest, [bound]: limit, ...(whole || inclusive ? {} : { [exclusive]: true }) };
+  // To judge a whole value the server drops the bound's fraction, so it lets 0 pass min(0.5) and fails 1 for lt(1.5).
+  const loosened = sign * limit > 0;
+  if (Number.isInteger(limit) || loosened !== inclusive) return result;
+  const correction = loosened
+    ? { [bound]: Math.trunc(limit) + 0, [exclusive]: true }
+    : { not: { enum: [limit] } };
+  return { ...rest, [bound]: limit, allOf: [...(node.allOf ?? []), correction] };
 }
 
 function withNumberCheck(node: Node, check: Check, { path, unheld }: Place): Node | undefined {

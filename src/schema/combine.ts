@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import {
+  anything,
   childrenOf,
   defined,
   INT_OR_STRING,
@@ -22,13 +23,18 @@ const NUMBER_LIMITS = ["minimum", "maximum", "exclusiveMinimum", "exclusiveMaxim
 const LIMITS = [
   ...TEXT_LIMITS,
   ...NUMBER_LIMITS,
-  ...(["enum", "format", "required", "minItems", "maxItems", "minProperties", "maxProperties"] as const),
+  ...(["enum", "not", "required", "minItems", "maxItems", "minProperties", "maxProperties"] as const),
 ];
 /** What may not, and so holds for every alternative or for none. */
 const BEHAVIOURS = ["default", RULES, "immutable", LIST_TYPE, LIST_KEYS, MAP_TYPE] as const;
 
 function pick(node: Node, keys: readonly (keyof Node)[]): Node {
   return defined(Object.fromEntries(keys.map((key) => [key, node[key]])));
+}
+
+function ownLimits(node: Node): Node {
+  // Where no type stands beside it, an integer's format makes the server refuse every value.
+  return pick(node, node.type === "integer" ? LIMITS : [...LIMITS, "format"]);
 }
 
 const isEmpty = (node: Node): boolean => Object.keys(node).length === 0;
@@ -46,7 +52,7 @@ export function hasBehaviour(node: Node): boolean {
 /** What `node` demands beyond `shape`, in the form that anyOf and allOf take. */
 function limitsOf(node: Node, shape: Node, place: Place): Node {
   if (alike(node, shape) || !shape.type) return {};
-  const limits = pick(node, LIMITS);
+  const limits = ownLimits(node);
   const inner = (each: Node): Node => limitsOf(each, shape, place);
   if (node.anyOf) limits.anyOf = node.anyOf.map(inner);
   if (node.allOf) limits.allOf = node.allOf.map(inner);
@@ -80,7 +86,7 @@ function objectShape(nodes: readonly Node[], place: Place): Node {
   const properties: Record<string, Node> = {};
   for (const key of new Set(nodes.flatMap((node) => Object.keys(node.properties ?? {})))) {
     const path = pathTo(place.path, key);
-    const declared = nodes.flatMap((node) => node.properties?.[key] ?? []);
+    const declared = nodes.flatMap((node) => node.properties?.[key] ?? (node[OPEN] ? anything() : []));
     if (declared.length < nodes.length && declared.some((each) => each.default !== undefined)) {
       refuse(
         path,
@@ -170,7 +176,7 @@ export function intersectionOf(a: Node, b: Node, path: string): Node {
     refuse(path, "is an intersection of schemas that do not merge: write it as one schema");
   }
   const merged: Node = { ...b, ...a };
-  const { required: _, ...limits } = pick(b, [...LIMITS, "anyOf", "allOf"]);
+  const { required: _, ...limits } = { ...ownLimits(b), ...pick(b, ["anyOf", "allOf"]) };
   if (!isEmpty(limits)) merged.allOf = [...(a.allOf ?? []), limits];
   // These qualify a bound, so they must not join the other side's.
   for (const key of ["exclusiveMinimum", "exclusiveMaximum"] as const) if (!a[key]) delete merged[key];

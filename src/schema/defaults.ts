@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { type core, safeParse } from "zod";
 import { deepFreeze, isRecord } from "../wire/object.ts";
-import { expanded, type Node, OPEN, pathTo, refuse } from "./node.ts";
+import { anything, expanded, type Node, OPEN, pathTo, refuse } from "./node.ts";
 
 /** Fills in a value's defaults. It returns the very same value when none is missing. */
 export type Filler = (value: unknown) => unknown;
@@ -41,7 +41,13 @@ function mapFiller(fill: Filler): Filler {
   };
 }
 
-function innerFiller({ properties, items, additionalProperties }: Node): Filler | undefined {
+/** The server writes the float 1e20 as digits, which are read as a bigint. As a number it has the same digits. */
+function asFloat(value: unknown): unknown {
+  return typeof value === "bigint" && String(Number(value)) === String(value) ? Number(value) : value;
+}
+
+function innerFiller({ type, properties, items, additionalProperties }: Node): Filler | undefined {
+  if (type === "number") return asFloat;
   if (properties) return objectFiller(properties);
   const element = items ?? additionalProperties;
   const fill = element && fillerOf(element);
@@ -64,9 +70,10 @@ function asStored(value: unknown, node: Node, path: string, within: string): unk
   if (value === null || Number.isFinite(value) || ["string", "boolean", "bigint"].includes(typeof value))
     return value;
   const { properties = {}, items, additionalProperties, [OPEN]: open } = expanded(node);
-  const anything = { [OPEN]: true };
   if (Array.isArray(value)) {
-    return Array.from(value, (item, index) => asStored(item, items ?? anything, path, pathTo(within, index)));
+    return Array.from(value, (item, index) =>
+      asStored(item, items ?? anything(), path, pathTo(within, index)),
+    );
   }
   if (!isRecord(value) || ![Object.prototype, null].includes(Object.getPrototypeOf(value))) {
     refuse(
@@ -78,7 +85,7 @@ function asStored(value: unknown, node: Node, path: string, within: string): unk
   return Object.fromEntries(
     entries.map(([key, item]) => {
       const inner =
-        (Object.hasOwn(properties, key) ? properties[key] : additionalProperties) ?? (open && anything);
+        (Object.hasOwn(properties, key) ? properties[key] : additionalProperties) ?? (open && anything());
       if (!inner)
         refuse(path, `has a ${pathTo(within, key)} that its schema lacks: remove it, or declare it`);
       return [key, asStored(item, inner, path, pathTo(within, key))];

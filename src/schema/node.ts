@@ -52,6 +52,7 @@ export interface Node {
   maxProperties?: number;
   allOf?: readonly Node[];
   anyOf?: readonly Node[];
+  not?: Node;
   [RULES]?: readonly Rule[];
   [OPEN]?: boolean;
   [INT_OR_STRING]?: boolean;
@@ -83,6 +84,8 @@ export function pathTo(path: string, key: PropertyKey): string {
   const name = String(key);
   return /^[\w$-]+$/.test(name) ? `${path}.${name}` : `${path}[${JSON.stringify(name)}]`;
 }
+
+export const anything = (): Node => ({ [OPEN]: true, nullable: true });
 
 export function childrenOf({ properties = {}, items, additionalProperties }: Node): Node[] {
   return [...Object.values(properties), items, additionalProperties].filter((child) => child !== undefined);

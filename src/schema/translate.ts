@@ -3,7 +3,7 @@ import { annotated, annotationsOf, described } from "./annotations.ts";
 import { checked, refuseAsync, withPattern } from "./checks.ts";
 import { alike, hasBehaviour, intersectionOf, unionOf } from "./combine.ts";
 import { withDefault } from "./defaults.ts";
-import { defined, type Node, nullable, OPEN, type Place, pathTo, refuse } from "./node.ts";
+import { anything, defined, type Node, nullable, OPEN, type Place, pathTo, refuse } from "./node.ts";
 
 type Schema = core.$ZodType;
 type Def = core.$ZodTypes["_zod"]["def"];
@@ -26,7 +26,6 @@ const REFUSALS: Readonly<Record<string, string>> = {
   catch: "has a .catch(), which would hide a wrong value: use .default()",
 };
 
-const anything = (): Node => ({ [OPEN]: true, nullable: true });
 const defOf = (schema: Schema): Def => schema._zod.def as Def;
 const inside = (at: Position): Position => ({ ...at, path: `${at.path}[*]` });
 

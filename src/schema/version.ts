@@ -80,6 +80,10 @@ export function versionOf(options: VersionOptions): Version {
     subresources: defined({ status: {}, scale: options.scale && scaleOf(root, options.scale) }),
   });
   let fill: Filler | undefined;
+  const withDefaults = <T extends KubeObject>(object: T): T => {
+    fill ??= fillerOf(root);
+    return (fill?.(object) ?? object) as T;
+  };
   return {
     name: options.version,
     unheld: [...unheld],
@@ -88,10 +92,7 @@ export function versionOf(options: VersionOptions): Version {
       ...structuredClone(presentation),
       schema: { openAPIV3Schema: render(root) },
     }),
-    withDefaults<T extends KubeObject>(object: T): T {
-      fill ??= fillerOf(root);
-      return (fill?.(object) ?? object) as T;
-    },
-    problems: (object) => problemsOf(options.spec, (object as { spec?: unknown }).spec ?? spec.default),
+    withDefaults,
+    problems: (object) => problemsOf(options.spec, (withDefaults(object) as { spec?: unknown }).spec),
   };
 }
