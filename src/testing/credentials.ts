@@ -46,9 +46,13 @@ export async function grant(
       },
     },
   );
+  const { server, ca, tlsServerName, insecure, proxy } = cluster;
   const config = {
-    server: cluster.server,
-    ca: cluster.ca,
+    server,
+    ca,
+    tlsServerName,
+    insecure,
+    proxy,
     namespace: account.namespace,
     token: status.token,
   };

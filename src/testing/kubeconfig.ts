@@ -5,11 +5,19 @@ import type { ClusterConfig } from "../client/index.ts";
 export async function writeKubeconfig(path: string, config: ClusterConfig): Promise<string> {
   const data = (pem: string | undefined): string | undefined => pem && Buffer.from(pem).toString("base64");
   const name = "setpoint";
-  const cluster = { server: config.server, "certificate-authority-data": data(config.ca) };
+  const cluster = {
+    server: config.server,
+    "certificate-authority-data": data(config.ca),
+    "tls-server-name": config.tlsServerName,
+    "insecure-skip-tls-verify": config.insecure,
+    "proxy-url": config.proxy,
+  };
   const user = {
     "client-certificate-data": data(config.cert),
     "client-key-data": data(config.key),
     token: config.token,
+    as: config.impersonate?.user,
+    "as-groups": config.impersonate?.groups,
   };
   const document = {
     apiVersion: "v1",

@@ -23,7 +23,7 @@ export async function runCollector(
   const follow = async (): Promise<void> => {
     while (!signal.aborted) {
       await client
-        .watch(CRD, { signal }, (event) => {
+        .watch(CRD, { signal, resourceVersion: "0" }, (event) => {
           if (event.type === "BOOKMARK" || known.has(event.object.metadata.uid)) return;
           if (conditionOf(event.object, "Established")?.status !== "True") return;
           known.add(event.object.metadata.uid);

@@ -10,7 +10,7 @@ import { freePort, LOOPBACK } from "../ports.ts";
 import { OwnedProcess, ownedFolder } from "../process.ts";
 import { findPrograms, type ProgramOptions, settingOf } from "../programs/find.ts";
 import { runCollector } from "./collector.ts";
-import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, writeFiles } from "./files.ts";
+import { apiServerFlags, controllerManagerFlags, ETCD_SOCKET, etcdFlags, writeFiles } from "./files.ts";
 
 /** How to start a control plane. `signal` cancels the start, and has no effect afterwards. */
 export interface ControlPlaneOptions extends ProgramOptions {
@@ -75,7 +75,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   try {
     const starting = AbortSignal.any([stopping.signal, ...(signal ? [signal] : [])]);
     options.progress?.("Starting etcd and kube-apiserver");
-    const etcd = launch("etcd", programs.etcd, ETCD_FLAGS);
+    const etcd = launch("etcd", programs.etcd.path, etcdFlags(programs.etcd.version));
     const { ca, admin, controllers } = await writeFiles(folder.path);
     await untilUp([etcd], starting, () => existsSync(join(folder.path, ETCD_SOCKET)));
 

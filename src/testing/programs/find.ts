@@ -24,7 +24,7 @@ export interface ProgramOptions {
 }
 
 export interface Programs {
-  readonly etcd: string;
+  readonly etcd: Found;
   readonly apiServer: string;
   readonly controllerManager: string;
 }
@@ -41,6 +41,8 @@ interface Need {
   accepts(version: string, chosenByUser: boolean): boolean;
   /** A folder to try before PATH. */
   readonly beside?: string;
+  /** Whether an installation must be of the very version asked for, and not just its minor. */
+  readonly exact?: boolean;
 }
 
 /** The environment, with the options in place of the variables that they override. */
@@ -94,19 +96,15 @@ function findApiServer(setting: Setting): Promise<Found> {
     program: "kube-apiserver",
     wanted: asked ?? `1.${OLDEST_MINOR} or later`,
     accepts: (version) => (asked ? `${version}.`.startsWith(`${asked}.`) : minorOf(version) >= OLDEST_MINOR),
-    install: "exact",
+    exact: true,
   });
 }
 
-async function findKubernetes(
-  version: string,
-  setting: Setting,
-  need: Need & { install?: "exact" },
-): Promise<Found> {
+async function findKubernetes(version: string, setting: Setting, need: Need): Promise<Found> {
   const { program } = need;
   // conda-forge has only some patch releases, and any of them suits a server of the same minor.
   const loose = minorOf(version) === minorOf(DEFAULT_VERSION) ? DEFAULT_VERSION : `1.${minorOf(version)}`;
-  const condaVersion = need.install === "exact" ? version : loose;
+  const condaVersion = need.exact ? version : loose;
   const parts = program === "kubectl" ? ["client"] : ["server", "client"];
   const name = `${program === "kubectl" ? "kubectl" : "kubernetes"}-${condaVersion}`;
   const folders = [name, `${program}-${version}`];
@@ -121,18 +119,24 @@ async function findKubernetes(
   return { version, ...path };
 }
 
-async function findEtcd(setting: Setting): Promise<string> {
+async function findEtcd(setting: Setting): Promise<Found> {
   const need: Need = {
     program: "etcd",
-    wanted: "3.4 or later",
-    accepts: (version) => version.startsWith("3.") && minorOf(version) >= 4,
+    wanted: "3.4.14 or later",
+    accepts: (version) =>
+      version.startsWith("3.") && version.localeCompare("3.4.14", "en", { numeric: true }) >= 0,
   };
-  const { path } = await find(need, [`etcd-${ETCD_RELEASE}`, "etcd"], setting, async () => {
+  const { path, version } = await find(need, [`etcd-${ETCD_RELEASE}`, "etcd"], setting, async () => {
     if (!usesConda(setting)) return downloadEtcd(setting);
     const packages = { name: "etcd", packages: ["etcd>=3.4"], programs: ["etcd"], remedy: CONDA_REMEDY };
     return join(await installFromConda(packages, setting), "etcd");
   });
-  return path;
+  if (version) return { path, version };
+  const installed = await examine(path, need, false, setting);
+  if (!installed.problem) return { path, version: installed.version };
+  throw new SetpointError(
+    `${path} ${installed.problem}: delete ${dirname(dirname(path))} to have it installed again.`,
+  );
 }
 
 const CONDA_REMEDY =

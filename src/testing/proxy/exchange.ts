@@ -55,7 +55,13 @@ export async function exchange(
     const rewrite = parts.rules.take("rewriteQuery", request);
     const path = rewrite ? `${request.path}?${queryText(rewrite.fault(request.query))}` : url;
     const answer = await parts.upstream
-      .send({ method, path, headers: readable(headers), authorization, body: bytes })
+      .send({
+        method,
+        path,
+        headers: { ...readable(headers), ...repeated(incoming.rawHeaders) },
+        authorization,
+        body: bytes,
+      })
       .catch(() => undefined);
     if (!answer) return await reply.cut();
     request.code = answer.statusCode;
@@ -95,7 +101,7 @@ async function passOn(parts: Parts, request: Entry, answer: IncomingMessage, rep
   const warnings = [...(answer.headersDistinct.warning ?? [])];
   const warn = rules.take("warn", request);
   if (warn) warnings.push(`299 - "${Buffer.from(warn.fault.replace(/["\\]/g, "\\$&")).toString("latin1")}"`);
-  if (warnings.length > 0) headers.warning = warnings;
+  if (warnings.length > 0) Object.assign(headers, { warning: warnings });
   reply.head(answer.statusCode ?? 502, headers);
 
   if (request.verb === "watch" && answer.statusCode === 200) {
@@ -140,6 +146,16 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
 function readable({ accept, "accept-encoding": _, ...headers }: IncomingHttpHeaders): OutgoingHttpHeaders {
   const kept = accept?.split(",").filter((type) => !/vnd\.kubernetes\.protobuf|cbor/.test(type));
   return { ...headers, ...(accept && { accept: kept?.join(",").trim() || accept }) };
+}
+
+/** Node joins a repeated header with commas, which the server would read as the name of one group. */
+function repeated(raw: readonly string[]): OutgoingHttpHeaders {
+  const headers: Record<string, string[]> = {};
+  for (let at = 0; at < raw.length; at += 2) {
+    const [name, value] = [raw[at]?.toLowerCase() ?? "", raw[at + 1] ?? ""];
+    if (name.startsWith("impersonate-")) headers[name] = [...(headers[name] ?? []), value];
+  }
+  return headers;
 }
 
 function queryText(query: Readonly<Record<string, string | undefined>>): string {

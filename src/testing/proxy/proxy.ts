@@ -60,6 +60,7 @@ export interface FaultProxy extends FaultRules, Credentials, AsyncDisposable {
 }
 
 export async function startProxy(cluster: ClusterConfig, options: ProxyOptions = {}): Promise<FaultProxy> {
+  const upstream = new Upstream(cluster);
   const authority = await createAuthority({ name: "setpoint-proxy", lifetime: "720h" });
   const identity = await issueCertificate(authority, {
     name: "proxy",
@@ -74,7 +75,7 @@ export async function startProxy(cluster: ClusterConfig, options: ProxyOptions =
   const parts: Parts = {
     connections,
     rules: new Rules(),
-    upstream: new Upstream(cluster),
+    upstream,
     log: [],
     watches: new Set(),
   };
@@ -100,7 +101,8 @@ export async function startProxy(cluster: ClusterConfig, options: ProxyOptions =
     server: `https://${LOOPBACK}:${port}`,
     ca: authority.cert,
     namespace: config.namespace,
-    token: config.cert ? parts.upstream.tokenFor(config) : config.token,
+    token: upstream.tokenFor(config),
+    impersonate: config.impersonate,
   });
   const config = configFor(options.as ?? cluster);
   const client = createClient(config);
@@ -112,7 +114,7 @@ export async function startProxy(cluster: ClusterConfig, options: ProxyOptions =
     stopped ??= (async () => {
       client.close();
       // First, so that a held request is dropped and does not land after the test.
-      parts.upstream.close();
+      upstream.close();
       await connections.close();
       parts.rules.clear();
       for (const socket of sockets) socket.destroy();

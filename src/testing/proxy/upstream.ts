@@ -1,7 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { Agent, request } from "node:https";
+import { isIP } from "node:net";
+import { checkServerIdentity } from "node:tls";
+import { hostOf } from "../../client/address.ts";
+import { Credentials } from "../../client/credentials.ts";
 import type { ClusterConfig } from "../../client/index.ts";
+import { DEFAULT_TIMING } from "../../client/waiting.ts";
+import { SetpointError } from "../../wire/errors.ts";
 
 export interface Forwarded {
   readonly method: string;
@@ -17,49 +23,58 @@ export interface Forwarded {
  */
 export class Upstream {
   readonly #server: URL;
-  readonly #trust: { readonly ca: string | undefined };
-  readonly #anonymous: Agent;
-  readonly #certified = new Map<string, Agent>();
-  #closed = false;
+  readonly #agent: Agent;
+  readonly #standIns = new Map<string, Credentials>();
+  readonly #closing = new AbortController();
 
-  constructor(config: ClusterConfig) {
-    this.#server = new URL(config.server);
-    this.#trust = { ca: config.ca };
-    this.#anonymous = this.#agent({});
+  constructor({ server, ca, insecure, tlsServerName, proxy }: ClusterConfig) {
+    this.#server = new URL(server);
+    if (proxy || this.#server.protocol !== "https:") {
+      throw new SetpointError(
+        `The fault proxy cannot stand before ${server}: use a cluster that is reached directly over https.`,
+      );
+    }
+    const name = tlsServerName ?? hostOf(this.#server);
+    this.#agent = new Agent({
+      ca,
+      rejectUnauthorized: !insecure,
+      servername: isIP(name) ? "" : name,
+      checkServerIdentity: (_host, certificate) => checkServerIdentity(name, certificate),
+      keepAlive: true,
+      // Idle connections go before the server's 90 s limit, so that none closes under a request.
+      timeout: 30_000,
+    });
   }
 
-  /** A token that stands for the certificate at this proxy. */
-  tokenFor({ cert, key }: ClusterConfig): string {
+  /** The token with which to be this identity at the proxy. */
+  tokenFor(config: ClusterConfig): string | undefined {
+    if (!config.cert && !config.exec && !config.basicAuth && !config.files?.token) return config.token;
     const token = randomBytes(24).toString("hex");
-    this.#certified.set(`Bearer ${token}`, this.#agent({ cert, key }));
+    this.#standIns.set(`Bearer ${token}`, new Credentials(config, DEFAULT_TIMING, this.#closing.signal));
     return token;
   }
 
-  send({ method, path, headers, authorization, body }: Forwarded): Promise<IncomingMessage> {
-    if (this.#closed) return Promise.reject(new Error("The proxy has stopped."));
-    const certified = this.#certified.get(authorization ?? "");
+  async send({ method, path, headers, body, ...caller }: Forwarded): Promise<IncomingMessage> {
+    const standIn = this.#standIns.get(caller.authorization ?? "");
+    const credential = standIn && (standIn.current ?? (await standIn.load()));
+    const { authorization } = credential ?? caller;
+    this.#closing.signal.throwIfAborted();
+    const options = {
+      method,
+      path: `${this.#server.pathname.replace(/\/$/, "")}${path}`,
+      headers: { ...headers, "content-length": body.length, ...(authorization && { authorization }) },
+      // The agent keeps the connections of each certificate apart.
+      agent: this.#agent,
+      cert: credential?.secrets.cert,
+      key: credential?.secrets.key,
+    };
     return new Promise((resolve, reject) => {
-      const options = {
-        method,
-        path: `${this.#server.pathname.replace(/\/$/, "")}${path}`,
-        agent: certified ?? this.#anonymous,
-        headers: {
-          ...headers,
-          "content-length": body.length,
-          ...(authorization && !certified && { authorization }),
-        },
-      };
       request(this.#server, options, resolve).on("error", reject).end(body);
     });
   }
 
   close(): void {
-    this.#closed = true;
-    for (const agent of [this.#anonymous, ...this.#certified.values()]) agent.destroy();
-  }
-
-  #agent(identity: { readonly cert?: string; readonly key?: string }): Agent {
-    // Idle connections go before the server's 90 s limit, so that none closes under a request.
-    return new Agent({ ...this.#trust, ...identity, keepAlive: true, timeout: 30_000 });
+    this.#closing.abort();
+    this.#agent.destroy();
   }
 }

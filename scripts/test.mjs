@@ -1,0 +1,57 @@
+// Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
+import { spawnSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ownedFolder } from "../dist/testing/process.js";
+import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/find.js";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+
+// Installed first, so that no test's time limit covers a download.
+try {
+  await findPrograms(settingOf());
+  await findKubectl(settingOf());
+} catch (error) {
+  console.error(error.name === "SetpointError" ? error.message : error);
+  process.exit(1);
+}
+
+const reports = await ownedFolder();
+const total = { passed: 0, failed: 0, skipped: 0 };
+// One cluster runs at a time: the shared one has stopped before the tests that start their own.
+for (const projects of [["unit", "cluster"], ["standalone"]]) {
+  const report = join(reports.path, `${projects[0]}.json`);
+  const { status, signal } = spawnSync(
+    process.execPath,
+    [
+      "node_modules/vitest/vitest.mjs",
+      "run",
+      ...process.argv.slice(2),
+      ...projects.map((project) => `--project=${project}`),
+      "--passWithNoTests",
+      "--reporter=default",
+      "--reporter=json",
+      `--outputFile.json=${report}`,
+    ],
+    { stdio: "inherit", env: { ...process.env, NODE_ENV: "test" } },
+  );
+  const files = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")).testResults : [];
+  const before = total.failed;
+  for (const file of files) {
+    const count = (wanted) => file.assertionResults.filter((test) => test.status === wanted).length;
+    total.passed += count("passed");
+    total.skipped += file.assertionResults.length - count("passed") - count("failed");
+    // A file that cannot load, or whose hook throws, fails without a failed test.
+    total.failed += count("failed") || Number(file.status === "failed");
+  }
+  if (status !== 0 && total.failed === before) total.failed++;
+  if (signal || status === 130) break;
+}
+await reports.remove();
+
+if (total.passed + total.failed === 0) console.error("No test ran: check the filter.");
+console.log(
+  `${total.passed} passed, ${total.failed} failed${total.skipped ? `, ${total.skipped} skipped` : ""}`,
+);
+process.exitCode = total.failed === 0 && total.passed > 0 ? 0 : 1;
