@@ -149,6 +149,7 @@ export interface Client {
   /**
    * One watch request, with bookmarks. It resolves when the server ends it cleanly. It rejects on an
    * `ERROR` event, an unreadable line, a throw from `onEvent`, or within 20 s of the connection dying.
+   * Over HTTP/1.1 a watch ends within about 12 s, and a streaming list at the end of its initial events.
    */
   watch<K extends Kind>(
     kind: K,
@@ -161,7 +162,10 @@ export interface Client {
   /** Server-side apply. */
   apply<K extends Kind>(kind: K, object: InputOf<K>, options?: ApplyOptions): Promise<ObjectOf<K>>;
   patch<K extends Kind>(kind: K, name: string, patch: object, options?: PatchOptions): Promise<ObjectOf<K>>;
-  /** Resolves to the object while finalizers or a grace period hold it, and `undefined` once it is gone. */
+  /**
+   * Resolves to the object while finalizers or a grace period hold it, and `undefined` once it is gone.
+   * An object that was already absent is a "NotFound" error.
+   */
   delete<K extends Kind>(kind: K, name: string, options?: DeleteOptions): Promise<ObjectOf<K> | undefined>;
   deleteAll(kind: Kind, options?: DeleteOptions & Pick<SelectOptions, "labels" | "fields">): Promise<void>;
   /** Calls a subresource such as "scale", "eviction" or "token". */

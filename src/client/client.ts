@@ -12,7 +12,7 @@ import { callFor, type Intent, objectIntent, patchTypeOf, rawRequest, requestFor
 import { deriveScope, rootScope, type Scope, signalsOf } from "./scope.ts";
 import { Sender } from "./sender.ts";
 import { DEFAULT_TIMING, type Timing, unlessAborted } from "./waiting.ts";
-import { type Watch, watch } from "./watch.ts";
+import { cannotStreamLists, type Watch, watch } from "./watch.ts";
 
 /** Settings of a client. Times are in milliseconds. */
 export interface ClientOptions extends Partial<Timing> {
@@ -113,7 +113,20 @@ class KubeClient implements api.Client {
     onEvent: (event: api.WatchEvent<ObjectOf<K>>) => void,
   ): Promise<void> {
     const call = callFor(this.#scope, { verb: "watch", kind, options });
-    return watch(this.#sender, this.#scope, { call, options, onEvent: onEvent as Watch["onEvent"] });
+    const watched = { call, options, onEvent: onEvent as Watch["onEvent"] };
+    try {
+      return await watch(this.#sender, this.#scope, watched);
+    } catch (error) {
+      if (options.sendInitialEvents || !cannotStreamLists(error)) throw error;
+    }
+    // A server may make a streaming list of a watch that has no version, and then find its etcd too old.
+    const { items, resourceVersion } = await this.list(kind, options);
+    for (const object of items) {
+      for (const signal of signalsOf(this.#scope, options.signal)) signal.throwIfAborted();
+      onEvent({ type: "ADDED", object });
+    }
+    const rest = { ...options, resourceVersion, onOpen: undefined };
+    return watch(this.#sender, this.#scope, { ...watched, options: rest });
   }
 
   async create<K extends Kind>(
@@ -163,19 +176,16 @@ class KubeClient implements api.Client {
     name: string,
     options: api.DeleteOptions = {},
   ): Promise<ObjectOf<K> | undefined> {
-    try {
-      const reply = await this.#send<AnyObject>({
-        verb: "delete",
-        kind,
-        name,
-        body: deleteBody(options),
-        options,
-      });
-      return isLingering(reply) ? (reply as ObjectOf<K>) : undefined;
-    } catch (error) {
-      if (isApiError(error, "NotFound")) return undefined;
-      throw error;
-    }
+    const body = deleteBody(options);
+    const reply = await this.#send<AnyObject>({
+      verb: "delete",
+      kind,
+      name,
+      body,
+      options,
+      decode: anyRecord,
+    });
+    return isLingering(reply) ? (reply as ObjectOf<K>) : undefined;
   }
 
   async deleteAll(
@@ -183,7 +193,14 @@ class KubeClient implements api.Client {
     options: api.DeleteOptions & Pick<api.SelectOptions, "labels" | "fields"> = {},
   ): Promise<void> {
     const query = selectorQuery(options);
-    await this.#send({ verb: "deletecollection", kind, query, body: deleteBody(options), options });
+    await this.#send({
+      verb: "deletecollection",
+      kind,
+      query,
+      body: deleteBody(options),
+      options,
+      decode: anyRecord,
+    });
   }
 
   async subresource<T = UnknownObject>(

@@ -42,7 +42,7 @@ export function asPage(value: unknown, of: Kind, metadataOnly?: boolean): Page |
 
 /** Whether the reply to a delete is an object that still exists. Some kinds answer with the one that went. */
 export function isLingering({ apiVersion, kind, metadata, spec }: AnyObject): boolean {
-  if (!metadata.deletionTimestamp) return false;
+  if (!metadata?.deletionTimestamp) return false;
   if (metadata.finalizers?.length || metadata.deletionGracePeriodSeconds) return true;
   const isNamespace = apiVersion === "v1" && kind === "Namespace";
   return isNamespace && isRecord(spec) && Array.isArray(spec.finalizers) && spec.finalizers.length > 0;

@@ -27,7 +27,7 @@ export interface Request {
   readonly signal?: AbortSignal;
   /** Checks and completes a parsed reply; `undefined` rejects it. Without this, a reply may be any text. */
   decode?(reply: unknown): unknown;
-  stream?(multiplexed: boolean): Stream;
+  readonly stream?: (multiplexed: boolean) => Stream;
 }
 
 const MAX_RETRIES = 10;

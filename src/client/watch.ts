@@ -2,7 +2,7 @@ import type { Kind } from "../schema/kind.ts";
 import { parseJson } from "../wire/json.ts";
 import { isRecord } from "../wire/object.ts";
 import type { Call, WatchEvent, WatchOptions } from "./api.ts";
-import { ConnectionError } from "./errors.ts";
+import { ConnectionError, isApiError } from "./errors.ts";
 import { LineBuffer } from "./lines.ts";
 import { selectorQuery, withQuery } from "./paths.ts";
 import { describe, watchRefusal } from "./refusals.ts";
@@ -55,6 +55,10 @@ export async function watch(sender: Sender, scope: Scope, watched: Watch): Promi
   const headers = { accept: accept(call.metadataOnly) };
   await sender.send(scope, { call: { ...call, path }, headers, signal, stream });
   if (lines.size > 0 && !leftEarly) throw badEvent(call, "was cut short");
+}
+
+export function cannotStreamLists(error: unknown): boolean {
+  return isApiError(error, 500) && error.message.includes("RequestWatchProgress");
 }
 
 /** HTTP/1.1 has no PING. There the server is asked to end the watch soon, and that is its sign of life. */
