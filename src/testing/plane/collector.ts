@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/api.ts";
+import type { Stored } from "../../wire/object.ts";
 import { CRD, type Crd, conditionOf } from "../crds.ts";
 import { gate } from "../gate.ts";
 import type { OwnedProcess } from "../process.ts";
@@ -20,17 +21,24 @@ export async function runCollector(
   const known = new Set(installed.map(({ metadata }) => metadata.uid));
   let outdated = gate();
   signal.addEventListener("abort", () => outdated.open());
+  const notice = (crd: Stored<Crd>): void => {
+    if (known.has(crd.metadata.uid) || conditionOf(crd, "Established")?.status !== "True") return;
+    known.add(crd.metadata.uid);
+    outdated.open();
+  };
   const follow = async (): Promise<void> => {
     while (!signal.aborted) {
-      await client
-        .watch(CRD, { signal, resourceVersion: "0" }, (event) => {
-          if (event.type === "BOOKMARK" || known.has(event.object.metadata.uid)) return;
-          if (conditionOf(event.object, "Established")?.status !== "True") return;
-          known.add(event.object.metadata.uid);
-          outdated.open();
-        })
-        // The API server is restarting or stopping; a new watch replays what was missed.
-        .catch(() => {});
+      try {
+        const { items, resourceVersion } = await client.list(CRD, { signal });
+        items.forEach(notice);
+        await client.watch(
+          CRD,
+          { signal, resourceVersion },
+          (event) => "object" in event && notice(event.object),
+        );
+      } catch {
+        // The API server is restarting or stopping; the next list finds what was missed.
+      }
       await pause(500, signal);
     }
   };

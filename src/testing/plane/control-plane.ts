@@ -10,7 +10,7 @@ import { freePort, LOOPBACK } from "../ports.ts";
 import { OwnedProcess, ownedFolder } from "../process.ts";
 import { findPrograms, type ProgramOptions, settingOf } from "../programs/find.ts";
 import { runCollector } from "./collector.ts";
-import { apiServerFlags, controllerManagerFlags, ETCD_SOCKET, etcdFlags, writeFiles } from "./files.ts";
+import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, writeFiles } from "./files.ts";
 
 /** How to start a control plane. `signal` cancels the start, and has no effect afterwards. */
 export interface ControlPlaneOptions extends ProgramOptions {
@@ -75,7 +75,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   try {
     const starting = AbortSignal.any([stopping.signal, ...(signal ? [signal] : [])]);
     options.progress?.("Starting etcd and kube-apiserver");
-    const etcd = launch("etcd", programs.etcd.path, etcdFlags(programs.etcd.version));
+    const etcd = launch("etcd", programs.etcd.path, ETCD_FLAGS);
     const { ca, admin, controllers } = await writeFiles(folder.path);
     await untilUp([etcd], starting, () => existsSync(join(folder.path, ETCD_SOCKET)));
 
@@ -84,7 +84,10 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
       client: Client,
       cancel: AbortSignal,
     ): Promise<OwnedProcess> => {
-      const flags = [...apiServerFlags(port, audit), ...(options.apiServerFlags ?? [])];
+      const flags = [
+        ...apiServerFlags(port, programs.etcd.version, audit),
+        ...(options.apiServerFlags ?? []),
+      ];
       const server = launch("kube-apiserver", programs.apiServer, flags);
       await untilUp([etcd, server], cancel, (signal) => client.request({ path: "/readyz", signal }));
       return server;

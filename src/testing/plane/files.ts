@@ -43,33 +43,27 @@ export async function writeFiles(folder: string): Promise<Credentials> {
   };
 }
 
-export function etcdFlags(version: string): string[] {
-  // The API server cannot ask an older etcd for progress, so a watch with no resourceVersion waits for
-  // the cache to catch up and fails after 3 s. Frequent reports keep the cache caught up.
-  const reports = !reportsProgressOnRequest(version);
-  return [
-    "--data-dir=etcd-data",
-    `--listen-client-urls=unix://${ETCD_SOCKET}`,
-    `--advertise-client-urls=unix://${ETCD_SOCKET}`,
-    "--listen-peer-urls=unix://etcd-peer:0",
-    "--initial-advertise-peer-urls=unix://etcd-peer:0",
-    "--initial-cluster=default=unix://etcd-peer:0",
-    "--enable-grpc-gateway=false",
-    "--unsafe-no-fsync",
-    // A lone member still waits out an election before it serves.
-    "--heartbeat-interval=20",
-    "--election-timeout=100",
-    ...(reports ? ["--experimental-watch-progress-notify-interval=200ms"] : []),
-  ];
-}
+export const ETCD_FLAGS: readonly string[] = [
+  "--data-dir=etcd-data",
+  `--listen-client-urls=unix://${ETCD_SOCKET}`,
+  `--advertise-client-urls=unix://${ETCD_SOCKET}`,
+  "--listen-peer-urls=unix://etcd-peer:0",
+  "--initial-advertise-peer-urls=unix://etcd-peer:0",
+  "--initial-cluster=default=unix://etcd-peer:0",
+  "--enable-grpc-gateway=false",
+  "--unsafe-no-fsync",
+  // A lone member still waits out an election before it serves.
+  "--heartbeat-interval=20",
+  "--election-timeout=100",
+];
 
-/** Streaming lists from the API server's cache need this too. */
-export function reportsProgressOnRequest(etcdVersion: string): boolean {
+/** Whether the API server can serve streaming lists from its cache on this etcd. */
+export function allowsStreamingLists(etcdVersion: string): boolean {
   const [, minor = 0, patch = 0] = etcdVersion.split(".").map(Number);
   return minor > 5 || patch >= (minor === 5 ? 13 : 31);
 }
 
-export function apiServerFlags(port: number, audit: boolean): string[] {
+export function apiServerFlags(port: number, etcdVersion: string, audit: boolean): string[] {
   return [
     `--etcd-servers=unix://${ETCD_SOCKET}`,
     `--bind-address=${LOOPBACK}`,
@@ -86,6 +80,8 @@ export function apiServerFlags(port: number, audit: boolean): string[] {
     "--authorization-mode=RBAC",
     "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
     "--allow-privileged",
+    // With the gate on and an older etcd, even an ordinary watch that names no resourceVersion fails.
+    ...(allowsStreamingLists(etcdVersion) ? [] : ["--feature-gates=WatchList=false"]),
     ...(audit ? ["--audit-policy-file=audit-policy.json", "--audit-log-path=audit.log"] : []),
   ];
 }

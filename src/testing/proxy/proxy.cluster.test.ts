@@ -29,6 +29,7 @@ describe.each([
     const create = (name: string, data = {}) => namespace.client.create(ConfigMap, map(name, data));
     const exists = async (name: string) =>
       Boolean(await namespace.client.find(ConfigMap, `${prefix}-${name}`));
+    const resourceVersion = await namespace.client.revision(ConfigMap);
     const watch = async () => {
       const names: string[] = [];
       const data: unknown[] = [];
@@ -37,7 +38,7 @@ describe.each([
         open = true;
       };
       const ended = client
-        .watch(ConfigMap, { labels, onOpen, resourceVersion: "0" }, (event) => {
+        .watch(ConfigMap, { labels, onOpen, resourceVersion }, (event) => {
           if (event.type === "BOOKMARK") return;
           names.push(event.object.metadata.name.slice(prefix.length + 1));
           data.push(event.object.data);
