@@ -83,8 +83,7 @@ export class Sender {
       let error: Error;
       if (outcome.ended !== "whole") {
         closed.throwIfAborted();
-        if (outcome.ended === "timeout") connection.retire();
-        if (!connection.multiplexed || outcome.ended === "silent") this.#pool.dropIdle();
+        this.#distrust(connection, outcome, request);
         error = this.#interruption(outcome, request.call);
         if (outcome.ended === "refused") waitMs = retries * 50;
         else if (canRepeat(outcome, request) && resets < MAX_RETRIES_AFTER_RESET) waitMs = resets++ * 200;
@@ -103,6 +102,13 @@ export class Sender {
       if (waitMs === undefined || retries >= MAX_RETRIES) throw error;
       if (waitMs > 0) await pause(waitMs, [...signals, closed]);
     }
+  }
+
+  /** Keeps later requests off a connection that failed, and off those that probably share its fate. */
+  #distrust(connection: Connection, { ended }: Outcome, { stream }: Request): void {
+    if (ended === "timeout") connection.retire();
+    if (!connection.multiplexed || ended === "silent") this.#pool.dropIdle();
+    if (!connection.multiplexed && ended === "timeout" && stream) this.#pool.dropUnproven();
   }
 
   /** Takes one step towards being able to send: first a credential, then a connection. */

@@ -1,6 +1,6 @@
 import { Composer, CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
 import { oneLine } from "./text.ts";
-import { MAX_DEPTH, MAX_TOKENS, type Refuse, TOO_DEEP } from "./yaml-limits.ts";
+import { MAX_DEPTH, MAX_MARKS, type Refuse, TOO_DEEP } from "./yaml-limits.ts";
 
 const OPTIONS = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false, merge: false } as const;
 
@@ -14,6 +14,7 @@ const ADVICE: Readonly<Record<string, string>> = {
 
 /** The syntax trees of the documents in this text. */
 export function parseSyntax(text: string, refuse: Refuse): Document.Parsed[] {
+  checkLength(text, refuse);
   const documents = [...new Composer(OPTIONS).compose(tokens(text, refuse))];
   for (const { errors } of documents) {
     const error = errors.find((found) => !kubectlAllows(found));
@@ -25,16 +26,26 @@ export function parseSyntax(text: string, refuse: Refuse): Document.Parsed[] {
 }
 
 function kubectlAllows({ message }: YAMLError): boolean {
-  return message.startsWith("Comments must be separated") || message === "Invalid escape sequence \\'";
+  return message.startsWith("Comments must be separated");
+}
+
+/** Counts what parts one token from the next, which is far quicker than parsing. */
+function checkLength(text: string, refuse: Refuse): void {
+  const mark = /[ \t]+|[\n,:[\]{}"']/g;
+  for (let count = 1; mark.test(text); count++) {
+    if (count <= MAX_MARKS) continue;
+    refuse(0, `the document has more than ${MAX_MARKS} words and marks: split it, or give it as JSON`);
+  }
 }
 
 function* tokens(text: string, refuse: Refuse): Generator<CST.Token> {
   const parser = new Parser();
-  let count = 0;
-  for (const lexeme of new LenientLexer().lex(text)) {
-    if (lexeme !== CST.SCALAR && ++count > MAX_TOKENS) {
-      refuse(parser.offset, `the document has more than ${MAX_TOKENS} tokens: split it, or give it as JSON`);
-    }
+  let previous = "";
+  for (const written of new LenientLexer().lex(text)) {
+    // kubectl takes \' in double quotes, which YAML does not define.
+    const isQuoted = written.startsWith('"') && previous !== CST.SCALAR;
+    const lexeme = isQuoted ? written.replace(/\\./gs, (pair) => (pair === "\\'" ? "'" : pair)) : written;
+    previous = written;
     // The stack also holds the document and the current scalar.
     if (parser.stack.length > MAX_DEPTH + 2) refuse(parser.offset, TOO_DEEP);
     for (const token of parser.next(lexeme)) {
@@ -42,6 +53,7 @@ function* tokens(text: string, refuse: Refuse): Generator<CST.Token> {
       // Every later token would be one more error.
       if (token.type === "error") refuse(token.offset, "this does not belong here: check the indentation");
     }
+    parser.offset += written.length - lexeme.length;
   }
   yield* parser.end();
 }
@@ -49,8 +61,8 @@ function* tokens(text: string, refuse: Refuse): Generator<CST.Token> {
 /** The parts of the library's lexer that decide how far a line must be indented. */
 interface LexerState {
   indentNext: number;
-  parseQuotedScalar(): Generator<string, string | null>;
-  parseFlowCollection(): Generator<string, string | null>;
+  parseQuotedScalar?(): Generator<string, string | null>;
+  parseFlowCollection?(): Generator<string, string | null>;
 }
 
 /**
@@ -62,7 +74,9 @@ class LenientLexer extends Lexer {
     super();
     const state = this as unknown as LexerState;
     for (const step of ["parseQuotedScalar", "parseFlowCollection"] as const) {
-      const strict = state[step].bind(state);
+      // These are private, so a later version may lack them. It then reads strictly.
+      const strict = state[step]?.bind(state);
+      if (!strict) continue;
       state[step] = function* (): Generator<string, string | null> {
         const { indentNext } = state;
         state.indentNext = 0;

@@ -1,4 +1,4 @@
-import { SetpointError } from "./errors.ts";
+import { messageOf, SetpointError } from "./errors.ts";
 import { endOfJsonString, parseJson } from "./json.ts";
 import { isRecord, type UnknownObject } from "./object.ts";
 import { decodeText, lineAt } from "./text.ts";
@@ -102,7 +102,7 @@ function* readPart(text: string, expansion: Expansion, refuse: Refuse): Generato
     content.lastIndex = read;
     const start = content.exec(text)?.index;
     if (start === undefined) return;
-    const json = text[start] === "{" ? readJson(text, start, refuse) : undefined;
+    const json = text[start] === "{" ? readJson(text, start, read > 0, refuse) : undefined;
     if (!json) break;
     yield { value: json.value, refuse: (problem) => refuse(start, problem) };
     read = json.end;
@@ -118,7 +118,12 @@ function* readPart(text: string, expansion: Expansion, refuse: Refuse): Generato
   }
 }
 
-function readJson(text: string, start: number, refuse: Refuse): { value: unknown; end: number } | undefined {
+function readJson(
+  text: string,
+  start: number,
+  followsJson: boolean,
+  refuse: Refuse,
+): { value: unknown; end: number } | undefined {
   const token = /["[\]{}]/g;
   token.lastIndex = start;
   let depth = 0;
@@ -131,7 +136,11 @@ function readJson(text: string, start: number, refuse: Refuse): { value: unknown
   } while (depth > 0);
   try {
     return { value: parseJson(text.slice(start, token.lastIndex)), end: token.lastIndex };
-  } catch {
+  } catch (error) {
+    if (followsJson) {
+      const position = Number(/at position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+      refuse(start + position, "this is not JSON, like the objects before it: check its commas and quotes");
+    }
     // It may be YAML's flow style. If it is not, the YAML parser names the line.
     return undefined;
   }

@@ -29,6 +29,8 @@ export interface Connection {
   /** Whether it can take a request now. */
   readonly available: boolean;
   readonly idle: boolean;
+  /** Whether it awaits a reply on a socket that it took from the pool, and cannot tell if that is dead. */
+  readonly unproven: boolean;
   /** Returns a function that cancels the request. */
   send(outgoing: Outgoing, receiver: Receiver): () => void;
   /** Takes no more requests, and closes after the last. */

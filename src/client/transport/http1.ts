@@ -11,6 +11,8 @@ export class Http1Connection implements Connection {
   readonly #socket: Socket;
   readonly #host: string;
   #busy = false;
+  #reused = false;
+  #answered = false;
   #retired = false;
 
   constructor(server: URL, socket: Socket) {
@@ -20,6 +22,7 @@ export class Http1Connection implements Connection {
     socket.unref();
     socket.on("free", () => {
       this.#busy = false;
+      this.#reused = true;
       if (this.#retired) this.destroy();
     });
   }
@@ -32,15 +35,21 @@ export class Http1Connection implements Connection {
     return !this.#busy;
   }
 
+  get unproven(): boolean {
+    return this.#reused && !this.#answered;
+  }
+
   send({ method, path, headers, body }: Outgoing, receiver: Receiver): () => void {
     headers.host = this.#host;
     const sent = request({ agent: this.#agent, method, path, headers }, (reply) => {
+      this.#answered = true;
       reply.on("data", (chunk: Buffer) => receiver.data(chunk));
       reply.on("end", () => receiver.end());
       reply.on("error", (error) => receiver.broken("reset", error));
       receiver.head(reply.statusCode ?? 0, reply.headers);
     });
     this.#busy = true;
+    this.#answered = false;
     sent.on("error", (error) => receiver.broken("reset", error));
     // With a string, Node would write the headers as UTF-8 too, and so encode them twice.
     sent.end(body === undefined ? undefined : Buffer.from(body));

@@ -12,6 +12,7 @@ const LAST_STREAM = 2 ** 30;
 
 export class Http2Connection implements Connection {
   readonly multiplexed = true;
+  readonly unproven = false;
   /** Resolves once the server has stated its limits. */
   readonly ready: Promise<void>;
   readonly #session: ClientHttp2Session;

@@ -43,6 +43,11 @@ export class Pool {
     for (const connection of this.#connections.keys()) if (connection.idle) connection.destroy();
   }
 
+  /** Fails the requests that went out on old sockets and have heard nothing, sooner than their timeout would. */
+  dropUnproven(): void {
+    for (const connection of this.#connections.keys()) if (connection.unproven) connection.destroy();
+  }
+
   async #add(tls: SecureContext): Promise<void> {
     const connection = await dial(this.#destination, tls, (gone) => this.#connections.delete(gone));
     this.#multiplexed = connection.multiplexed;
