@@ -106,10 +106,10 @@ export class Mirror {
     const { resourceVersion: version, uid } = object.metadata;
     const lead = this.#leads.get(key);
     const shown = this.store.get(key);
-    if (this.#tombstones.has(uid) || hasReached(this.#version, version)) return;
+    if (hasReached(this.#version, version)) return;
     if (hasReached(lead?.version ?? shown?.metadata.resourceVersion ?? "", version)) return;
     this.#leads.set(key, { version, moment: this.now(), watched: lead ? lead.watched : shown });
-    if (belongs) this.store.set(key, object);
+    if (belongs && !this.#tombstones.has(uid)) this.store.set(key, object);
     else this.store.delete(key);
   }
 

@@ -10,7 +10,9 @@ export function plainJson(value: unknown, what: string): unknown {
 function copy(value: unknown, path: (string | number)[]): unknown {
   if (typeof value === "number" && !Number.isFinite(value)) refuse(path, `is ${value}`);
   if (typeof value === "function" || typeof value === "symbol") refuse(path, `is a ${typeof value}`);
-  if (typeof value !== "object" || value === null) return value;
+  // The server stores half a surrogate pair as U+FFFD, and -0 as 0.
+  if (typeof value === "string") return value.toWellFormed();
+  if (typeof value !== "object" || value === null) return value === 0 ? 0 : value;
   if (path.length > MAX_DEPTH) refuse(path.slice(0, 6), `is circular, or nested more than ${MAX_DEPTH} deep`);
   if (value instanceof Date || value instanceof URL) return value.toJSON();
   const below = (item: unknown, step: string | number): unknown => {

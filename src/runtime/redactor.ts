@@ -39,7 +39,7 @@ export class Redactor {
     this.#remember(text);
     this.#remember(Buffer.from(value).toString("base64"));
     this.#remember(JSON.stringify(text).slice(1, -1));
-    this.#remember(encodeURIComponent(Buffer.from(text).toString()));
+    this.#remember(encodeURIComponent(text.toWellFormed()));
   }
 
   reveal(value: string): void {

@@ -118,7 +118,7 @@ function inItems(wanted: readonly unknown[], place: Place): Drift | undefined {
       .map(({ step, identity }) => {
         if (step[0] !== "k") return undefined;
         const live = stored.find((candidate) => hasKeys(candidate, identity));
-        return inFields(item as Fields, descend(place, step, live));
+        return inValue(item, descend(place, step, live));
       });
     if (!outcomes.includes(undefined)) return { ...outcomes[0], path: `[${at}]${outcomes[0]?.path ?? ""}` };
   }

@@ -28,7 +28,7 @@ export function legalReason(reason: string): string {
 
 /** Cuts text to a length, and mends half characters, which the server would store differently. */
 export function clip(text: string, most: number = MAX_MESSAGE): string {
-  return Buffer.from(text.length > most ? `${text.slice(0, most - 1)}…` : text).toString();
+  return (text.length > most ? `${text.slice(0, most - 1)}…` : text).toWellFormed();
 }
 
 /** What kstatus expects: `Reconciling` and `Stalled` are present only while they are true. */
