@@ -54,7 +54,9 @@ function buildState() {
       : [];
   const settings = ["package.json", "package-lock.json", "tsconfig.json", "tsconfig.build.json"];
   const hash = createHash("sha256");
-  for (const file of [...settings, ...filesIn("src"), ...filesIn("dist")].sort()) {
+  for (const file of [...settings, ...filesIn("src"), ...filesIn("dist")].sort((a, b) =>
+    a.localeCompare(b),
+  )) {
     if (!file.endsWith(".test.ts")) hash.update(`${file}\0`).update(readFileSync(file));
   }
   return hash.digest("hex");

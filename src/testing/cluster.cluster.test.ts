@@ -103,7 +103,9 @@ test("stopping removes what was made, but a CRD stays while another test cluster
 test("a CRD that tests did not make is never deleted", async () => {
   const { Note } = unique("foreign");
   for (const crd of crdsFor([Note])) await cluster.client.create(CRD, crd);
-  onTestFinished(async () => void (await cluster.client.delete(CRD, resourceName(Note))));
+  onTestFinished(async () => {
+    await cluster.client.delete(CRD, resourceName(Note));
+  });
   await (await testCluster({ crds: [Note] })).stop();
   expect((await cluster.client.get(CRD, resourceName(Note))).metadata.deletionTimestamp).toBeUndefined();
 });

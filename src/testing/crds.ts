@@ -88,7 +88,22 @@ export async function untilServed(client: Client, written: Stored<Crd>): Promise
       return resources.some(({ name }) => name === spec.names.plural);
     });
   }
-  if (conditionOf(written, "Established")?.status !== "True") await skipGracePeriod(client, crd);
+  if (conditionOf(written, "Established")?.status === "True") return;
+  await skipGracePeriod(client, crd);
+  await warmCache(client, storedKind(crd));
+}
+
+/** The first request for a kind starts the server's cache, and is told to come back in a whole second. */
+async function warmCache(client: Client, { apiVersion, plural }: Kind): Promise<void> {
+  await eventually(async () => {
+    const busy = new AbortController();
+    await client
+      .derive({ signal: busy.signal, afterAttempt: (_call, { code }) => code === 429 && busy.abort() })
+      .request({ path: `/apis/${apiVersion}/${plural}`, query: { resourceVersion: "0" } })
+      // Any other failure is for the kind's first user to report.
+      .catch(() => {});
+    return !busy.signal.aborted;
+  });
 }
 
 /**

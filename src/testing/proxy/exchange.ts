@@ -143,9 +143,13 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
 }
 
 /** Asks for a reply that rules can read: uncompressed, and JSON if the caller accepts it. */
-function readable({ accept, "accept-encoding": _, ...headers }: IncomingHttpHeaders): OutgoingHttpHeaders {
+function readable({ accept, ...headers }: IncomingHttpHeaders): OutgoingHttpHeaders {
   const kept = accept?.split(",").filter((type) => !/vnd\.kubernetes\.protobuf|cbor/.test(type));
-  return { ...headers, ...(accept && { accept: kept?.join(",").trim() || accept }) };
+  return {
+    ...headers,
+    "accept-encoding": "identity",
+    ...(accept && { accept: kept?.join(",").trim() || accept }),
+  };
 }
 
 /** Node joins a repeated header with commas, which the server would read as the name of one group. */
