@@ -22,7 +22,7 @@ async function machine() {
   const archive = gzipSync(
     await packTar([{ header: { name: `${etcdName}/etcd`, size: etcd.length }, body: etcd }]),
   );
-  const sum = (data: string | Buffer) =>
+  const sum = (data: string | Uint8Array) =>
     createHash("sha256")
       .update(data)
       .update(faults.checksum ? "x" : "")
