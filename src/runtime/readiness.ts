@@ -181,8 +181,9 @@ const JUDGES: ReadonlyMap<string, (object: Observed) => Readiness> = new Map([
 ]);
 
 /**
- * Judges any object by the rules of kstatus, and says why. It is stricter in three cases: a Job must have
- * completed, a Pod must not have failed, and a StatefulSet with the OnDelete strategy needs its pods ready.
+ * Judges any object by the rules of kstatus, and says why. It is stricter about four kinds: a Job must have
+ * completed, a Pod must not have failed, a disruption budget must have been seen, and a StatefulSet with the
+ * OnDelete strategy needs its pods ready.
  */
 export function readiness(object: KubeObject | undefined): Readiness {
   if (!object) return progressing("It does not exist");

@@ -81,6 +81,9 @@ export function annotated(node: Node, { rules, immutable, set, keys }: Annotatio
   return immutable ? { ...result, immutable } : result;
 }
 
+// zod's own JSON Schema output passes these on from .meta(), so an author may expect them to hold.
+const KEYWORD =
+  /^(type|format|pattern|enum|const|default|nullable|required|uniqueItems|multipleOf|(min|max)(imum|Length|Items)|(all|any|one)Of|not)$/;
 const OBJECT_METADATA = ["minProperties", "maxProperties", MAP_TYPE];
 
 /** The node, with what `.describe()` and `.meta()` said. */
@@ -96,6 +99,11 @@ export function described(
       if (node.type !== "object") refuse(path, `has ${key} in .meta(): move it to an object or a record`);
     } else if (key.startsWith("x-kubernetes-")) {
       refuse(path, `has ${key} in .meta(): use the field helpers, such as field.rule() and field.listMap()`);
+    } else if (KEYWORD.test(key)) {
+      refuse(
+        path,
+        `has ${key} in .meta(), which zod does not check: use zod's own method for it, or field.rule()`,
+      );
     } else if (key !== "title" && key !== "description") continue;
     result = { ...result, [key]: value };
   }

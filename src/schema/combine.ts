@@ -170,9 +170,9 @@ export function unionOf(nodes: readonly Node[], place: Place): Node {
 export function intersectionOf(a: Node, b: Node, path: string): Node {
   if (alike(a, b)) return a;
   const plain = (node: Node): boolean => !node.embedded && !node.items && !node.additionalProperties;
-  const clash =
-    a.default !== undefined && b.default !== undefined && !isDeepStrictEqual(a.default, b.default);
-  if (!a.type || a.type !== b.type || !plain(a) || !plain(b) || a.nullable !== b.nullable || clash) {
+  // One side's default need not pass the other side.
+  const defaulted = a.default !== undefined || b.default !== undefined;
+  if (!a.type || a.type !== b.type || !plain(a) || !plain(b) || a.nullable !== b.nullable || defaulted) {
     refuse(path, "is an intersection of schemas that do not merge: write it as one schema");
   }
   const merged: Node = { ...b, ...a };

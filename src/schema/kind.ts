@@ -5,9 +5,9 @@ export interface Definition {
   /** The CustomResourceDefinition that serves the kind. */
   crd(): UnknownObject;
   /** The object as the server would store it under that CRD: defaults filled in. Nothing is removed. */
-  withDefaults<T extends KubeObject>(object: T): T;
+  readonly withDefaults: <T extends KubeObject>(object: T) => T;
   /** What is wrong with a stored object, one "path: problem" each, rules that a CRD cannot hold included. */
-  problems(object: KubeObject): readonly string[];
+  readonly problems: (object: KubeObject) => readonly string[];
 }
 
 /** A kind of object: where the server keeps it, and its type when read (`T`) and when written (`Input`). */

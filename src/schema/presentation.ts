@@ -62,7 +62,7 @@ function requireField(
 export function columnsOf(root: Node, columns: readonly Column[] = []): Column[] {
   const own = columns.map((column, index): Column => {
     const option = `columns[${index}]`;
-    const { name, jsonPath, type } = column;
+    const { name, jsonPath, type } = { ...column };
     if (!name || typeof jsonPath !== "string" || !jsonPath.startsWith(".")) {
       refuse(option, 'needs a name and a path: write { name: "Size", jsonPath: ".spec.size" }');
     }

@@ -191,10 +191,8 @@ test("a spec whose rule an empty spec would break is required, not defaulted", a
 });
 
 test("a CRD with every built-in type is small enough for client-side kubectl apply", async () => {
-  const { rule, immutable, listMap, set, ...types } = field;
-  const spec = z.object(
-    Object.fromEntries(Object.entries(types).map(([name, make]) => [name, make().optional()])),
-  );
+  const types = Object.entries(field).filter(([, make]) => make.length === 0);
+  const spec = z.object(Object.fromEntries(types.map(([name, make]) => [name, make().optional()])));
   const crd = resource({ group, version: "v1", kind: "Everything", spec }).definition.crd();
   expect(await kubectl(["apply", "--dry-run=server", "-f", "-"], JSON.stringify(crd))).toContain("created");
 });

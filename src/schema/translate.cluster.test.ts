@@ -70,7 +70,8 @@ describe("each sort of field", () => {
 });
 
 describe("generated schemas", () => {
-  const outcomes = generatedSchemas(SEED, 400).map((each) => {
+  const outcomes = generatedSchemas(SEED, 400).map((generated) => {
+    const each = { ...generated, schema: z.object({ f: generated.schema }).optional() };
     try {
       return { ...each, unheld: versionOf({ version: "v1", spec: z.object({ f: each.schema }) }).unheld };
     } catch (error) {
@@ -80,14 +81,14 @@ describe("generated schemas", () => {
   const taken = outcomes.filter((each) => "unheld" in each);
   const Generated = declare(
     "Generated",
-    Object.fromEntries(taken.map(({ schema }, index) => [`f${index}`, z.object({ f: schema }).optional()])),
+    Object.fromEntries(taken.map(({ schema }, index) => [`f${index}`, schema])),
   );
 
   test("are refused with a path, or accepted by the server", async () => {
     const refused = outcomes.filter((each) => "error" in each);
     expect(refused.length).toBeGreaterThan(20);
     for (const { error, text } of refused) expect(error.message, text).toMatch(/^spec\.f\b.*: /s);
-    expect(taken.length).toBeGreaterThan(200);
+    expect(taken.length).toBeGreaterThan(150);
     for (const { schema, text } of taken) {
       const crd = declare("Trial", { f: schema }).definition.crd() as CustomResourceDefinition;
       const answer = await cluster.client

@@ -77,3 +77,12 @@ test("dev recovers from a first version that hangs, holds the operator to its RB
   child.kill("SIGKILL");
   await eventually(() => processesUsing(tmp).length === 0);
 });
+
+test("away from a terminal, dev exits when the first version cannot load", async () => {
+  const cwd = folderWith({ "operator.ts": "export const a = 1;" });
+  const { code, stderr } = await setpoint(["dev", "--kubeconfig", cluster.kubeconfig], { cwd }).ended;
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/\nerror: operator\.ts has no default export.*\n$/),
+  ]);
+});

@@ -102,6 +102,8 @@ class Session {
       say(`${needs.name} is running under its own RBAC. Save ${shownPath(entry)} to reload it.`);
     } catch (error) {
       if (signal.aborted) return;
+      // In a script, nobody is there to save a mended file.
+      if (!this.#installed && !process.stderr.isTTY) throw error;
       sayError(error);
       say(
         `${this.#running ? "The last good version is still running" : "Nothing is running"}. Waiting for a save.`,

@@ -44,7 +44,11 @@ async function work({ bundle, entry, namespace, scope, logLevel }: Job): Promise
     kubeconfig: await granted,
     namespaces: scope,
     logLevel,
-    log: (line) => say(...logLines(line)),
+    log(line): void {
+      // The reconcile's own line says all of this but a stack trace.
+      const repeats = ["Reconciled", "Reconcile failed"].includes(line.message) && !line.stack;
+      if (!repeats) say(...logLines(line));
+    },
     onReconcile: (record) => recordLines(record).forEach(print),
     onStarted: () => void report({ started: true }),
   });
