@@ -30,7 +30,10 @@ export default defineConfig({
         test: { name: "cluster", include: named("cluster.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
       { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 1 } },
-      { extends: true, test: { name: "corpus", include: named("corpus.test.ts") } },
+      {
+        extends: true,
+        test: { name: "corpus", include: named("corpus.test.ts"), globalSetup: "test/shared-cluster.ts" },
+      },
     ],
   },
 });

@@ -1,12 +1,27 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
+// With --corpus first, it runs the tests that read other projects' files instead.
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ownedFolder } from "../dist/testing/process.js";
 import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/find.js";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+
+const onCorpus = process.argv[2] === "--corpus";
+const filters = process.argv.slice(onCorpus ? 3 : 2);
+const env = { ...process.env, NODE_ENV: "test" };
+if (onCorpus) {
+  const corpus = resolve(process.env.SETPOINT_CORPUS || "../shared/corpus");
+  if (!existsSync(corpus) || !statSync(corpus).isDirectory() || readdirSync(corpus).length === 0) {
+    console.error(
+      `There is no corpus in ${corpus}: set SETPOINT_CORPUS to its folder (see docs/testing.md).`,
+    );
+    process.exit(1);
+  }
+  env.SETPOINT_CORPUS = corpus;
+}
 
 // Installed first, so that no test's time limit covers a download.
 try {
@@ -20,21 +35,21 @@ try {
 const reports = await ownedFolder();
 const total = { passed: 0, failed: 0, skipped: 0 };
 // One cluster runs at a time: the shared one has stopped before the tests that start their own.
-for (const projects of [["unit", "cluster"], ["standalone"]]) {
+for (const projects of onCorpus ? [["corpus"]] : [["unit", "cluster"], ["standalone"]]) {
   const report = join(reports.path, `${projects[0]}.json`);
   const { status, signal } = spawnSync(
     process.execPath,
     [
       "node_modules/vitest/vitest.mjs",
       "run",
-      ...process.argv.slice(2),
+      ...filters,
       ...projects.map((project) => `--project=${project}`),
       "--passWithNoTests",
       "--reporter=default",
       "--reporter=json",
       `--outputFile.json=${report}`,
     ],
-    { stdio: "inherit", env: { ...process.env, NODE_ENV: "test" } },
+    { stdio: "inherit", env },
   );
   const files = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")).testResults : [];
   const before = total.failed;
