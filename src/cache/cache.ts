@@ -2,7 +2,7 @@ import type { Call, Client } from "../client/api.ts";
 import { type Kind, resourceName } from "../schema/kind.ts";
 import { deepFreeze, isRecord, type Stored } from "../wire/object.ts";
 import { formatRequirements, type Requirement } from "../wire/selector.ts";
-import { Informer } from "./informer.ts";
+import { type Filter, Informer } from "./informer.ts";
 import { FetchedSecrets, isSecret } from "./secrets.ts";
 import { keyOf } from "./store.ts";
 import { View } from "./view.ts";
@@ -22,18 +22,35 @@ export class Cache {
     return [...this.#informers.values()].flat();
   }
 
-  /** Ask for every view before `start`. No namespaces means all of them. */
-  view(kind: Kind, namespaces: readonly string[] | undefined, selector: readonly Requirement[] = []): View {
+  /**
+   * Ask for every view before `start`. No namespaces means all of them. A view may hold more than
+   * `needs` picks, if it shares an informer with a view that needs more.
+   */
+  view(
+    kind: Kind,
+    namespaces: readonly string[] | undefined,
+    selector: readonly Requirement[] = [],
+    needs?: Filter,
+  ): View {
     const each = kind.namespaced && namespaces ? [...new Set(namespaces)].sort() : [undefined];
-    return new View(
-      kind,
-      each.map((namespace) => this.#informer(kind, namespace, selector)),
-    );
+    const informers = each.map((namespace) => this.#informer(kind, namespace, selector));
+    for (const informer of informers) informer.serve(kind, needs);
+    return new View(kind, informers);
   }
 
   /** Resolves once every informer has listed. */
   async start(client: Client, signal: AbortSignal, onError: (error: unknown) => void): Promise<void> {
     await Promise.all(this.informers.map((informer) => informer.start(client, signal, onError)));
+  }
+
+  /** Resolves once the views show all that happened before the call, under the filters as they now are. */
+  async catchUp(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.informers.map((informer) => informer.catchUp(signal)));
+  }
+
+  /** Drops the objects that the filters no longer pick, and reports nothing. */
+  evict(): void {
+    for (const informer of this.informers) informer.evict();
   }
 
   /** The whole of a cached object. A Secret is fetched by name, and may turn out to be newer or gone. */

@@ -4,7 +4,8 @@ import { type Kind, resourceName } from "../schema/kind.ts";
 import { messageOf, SetpointError } from "../wire/errors.ts";
 import type { Stored } from "../wire/object.ts";
 import { type Requirement, satisfies } from "../wire/selector.ts";
-import { ListWatch } from "./list-watch.ts";
+import { untilCaughtUp } from "./catch-up.ts";
+import { ListWatch, type ListWatchOptions } from "./list-watch.ts";
 import { type Change, Mirror } from "./mirror.ts";
 import { isSecret, withoutValues } from "./secrets.ts";
 
@@ -15,6 +16,9 @@ export interface Coverage {
   readonly selector: readonly Requirement[];
 }
 
+/** Picks the objects that a view needs. It reads only their metadata, and its answers may change. */
+export type Filter = (object: Stored) => boolean;
+
 /** Long enough for a CRD or a role that was applied a moment ago to take effect. */
 const SETTLING = 2500;
 const SYNC_TIMEOUT = 120_000;
@@ -24,6 +28,12 @@ export class Informer {
   readonly coverage: Coverage;
   readonly mirror: Mirror;
   readonly #listeners: ((change: Change) => void)[] = [];
+  readonly #servingListeners: (() => void)[] = [];
+  /** Absent once any view needs every object. */
+  #filters: Filter[] | undefined = [];
+  #optional = true;
+  #served = true;
+  #running: { readonly listWatch: ListWatch; readonly options: ListWatchOptions } | undefined;
 
   constructor(coverage: Coverage) {
     this.coverage = coverage;
@@ -36,12 +46,44 @@ export class Informer {
     this.#listeners.push(listener);
   }
 
+  /** Adds what one more view needs. */
+  serve(kind: Kind, needs: Filter | undefined): void {
+    this.#filters = needs && this.#filters && [...this.#filters, needs];
+    this.#optional &&= kind.optional === true;
+  }
+
+  get isServed(): boolean {
+    return this.#served;
+  }
+
+  listenToServing(listener: () => void): void {
+    this.#servingListeners.push(listener);
+  }
+
+  /** For how many milliseconds the watch has been failing; 0 while it works. */
+  get deadFor(): number {
+    return this.#running?.listWatch.deadFor ?? 0;
+  }
+
+  async catchUp(signal: AbortSignal): Promise<void> {
+    if (!this.#running) return;
+    const { listWatch, options } = this.#running;
+    // What the filters left out before can only come from a list.
+    if (this.#filters || !this.#served || !(await untilCaughtUp(options, signal)))
+      await listWatch.relist(signal);
+  }
+
+  evict(): void {
+    if (this.#filters) this.mirror.evict((object) => this.#keeps(object));
+  }
+
   spans(namespace: string | undefined): boolean {
     return this.coverage.namespace === undefined || this.coverage.namespace === namespace;
   }
 
   learn(object: Stored): void {
-    this.mirror.learn(this.#trim(object), satisfies(object.metadata.labels, this.coverage.selector));
+    const belongs = satisfies(object.metadata.labels, this.coverage.selector) && this.#keeps(object);
+    this.mirror.learn(this.#trim(object), belongs);
   }
 
   /** Resolves after the first list, and goes on until the signal aborts. Later faults go to `onError`. */
@@ -50,7 +92,7 @@ export class Informer {
     const startedAt = performance.now();
     let synced = false;
     return new Promise((resolve, reject) => {
-      const listWatch = new ListWatch({
+      const options: ListWatchOptions = {
         client,
         kind,
         mirror: this.mirror,
@@ -60,8 +102,13 @@ export class Informer {
           labels: { matchExpressions: selector },
           metadataOnly: isSecret(kind),
         },
+        optional: this.#optional,
+        keeps: (object) => this.#keeps(object),
         trim: (object) => this.#trim(object),
-        onSynced: () => {
+        onSynced: (served) => {
+          const changed = synced && served !== this.#served;
+          this.#served = served;
+          if (changed) for (const listener of this.#servingListeners) listener();
           synced = true;
           resolve();
         },
@@ -70,9 +117,15 @@ export class Informer {
           if (!synced && performance.now() - startedAt > patience) reject(explain(kind, error));
           else if (synced || !needsMending(error)) onError(explain(kind, error));
         },
-      });
+      };
+      const listWatch = new ListWatch(options);
+      this.#running = { listWatch, options };
       void listWatch.run(signal).then(() => reject(signal.reason));
     });
+  }
+
+  #keeps(object: Stored): boolean {
+    return this.#filters?.some((needs) => needs(object)) ?? true;
   }
 
   #trim(object: Stored): Stored {

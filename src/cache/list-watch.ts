@@ -12,9 +12,12 @@ export interface ListWatchOptions {
   readonly kind: Kind;
   readonly select: SelectOptions;
   readonly mirror: Mirror;
+  /** The server may lack the kind, which then counts as empty. */
+  readonly optional: boolean;
+  keeps(object: Stored): boolean;
   /** Turns an object from the server into the one to cache. */
   trim(object: Stored): Stored;
-  onSynced(): void;
+  onSynced(served: boolean): void;
   onError(error: unknown): void;
 }
 
@@ -22,6 +25,10 @@ export interface ListWatchOptions {
 const STREAM_STALL = 10_000;
 /** An attempt that lasted this long was healthy, so its failure is retried at once. */
 const HEALTHY = 10_000;
+/** A watch that has stayed open this long works, although nothing has come. */
+const OPEN = 2000;
+/** How often to look for an optional kind. Watching its CRD would need a cluster-wide permission. */
+const LOOK_AGAIN = 3000;
 
 /** Keeps a mirror in step with the server: lists, then watches, and lists again only when it must. */
 export class ListWatch {
@@ -31,27 +38,63 @@ export class ListWatch {
   #streaming: "yes" | "not next" | "never" = "yes";
   #reconnecting = false;
   #synced = false;
+  #failingSince: number | undefined;
+  #openedAt = Infinity;
+  /** Ends the current attempt. */
+  #interrupt = new AbortController();
+  /** Those who wait for a list that is sent after they asked. */
+  readonly #waiting = new Set<() => void>();
 
   constructor(options: ListWatchOptions) {
     this.#options = options;
   }
 
+  get deadFor(): number {
+    const now = performance.now();
+    if (now - this.#openedAt > OPEN) this.#failingSince = undefined;
+    return now - (this.#failingSince ?? now);
+  }
+
   /** Runs until the signal aborts, and never rejects. */
   async run(signal: AbortSignal): Promise<void> {
+    signal.addEventListener("abort", () => this.#interrupt.abort(), { once: true });
     let failures = 0;
     while (!signal.aborted) {
+      this.#interrupt = new AbortController();
+      const interrupted = this.#interrupt.signal;
       const startedAt = performance.now();
+      if (this.#waiting.size > 0) this.#version = undefined;
       try {
-        await this.#attempt(signal);
+        await this.#attempt(interrupted);
         if (performance.now() - startedAt > HEALTHY) failures = 0;
       } catch (error) {
-        if (signal.aborted) return;
+        if (interrupted.aborted) continue;
+        if (this.#options.optional && isApiError(error, 404)) {
+          this.#noteAbsence();
+          await pause(LOOK_AGAIN, interrupted);
+          continue;
+        }
         failures = performance.now() - startedAt > HEALTHY ? 0 : failures;
         this.#noteFailure(error);
-        if (failures > 0) await pause(backoff(failures, this.#synced ? 800 : 200, 30_000), signal);
+        if (failures > 0) await pause(backoff(failures, this.#synced ? 800 : 200, 30_000), interrupted);
         failures++;
       }
     }
+  }
+
+  /** Lists again at once, and resolves when the mirror has the result or the signal aborts. */
+  relist(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      if (signal.aborted) return resolve();
+      const finish = (): void => {
+        this.#waiting.delete(finish);
+        signal.removeEventListener("abort", finish);
+        resolve();
+      };
+      this.#waiting.add(finish);
+      signal.addEventListener("abort", finish);
+      this.#interrupt.abort();
+    });
   }
 
   async #attempt(signal: AbortSignal): Promise<void> {
@@ -62,7 +105,15 @@ export class ListWatch {
     if (this.#streaming === "not next") this.#streaming = "yes";
   }
 
+  #noteAbsence(): void {
+    this.#failingSince = undefined;
+    this.#openedAt = Infinity;
+    this.#swap(new Map(), undefined, this.#options.mirror.now());
+  }
+
   #noteFailure(error: unknown): void {
+    this.#failingSince = performance.now() - this.deadFor;
+    this.#openedAt = Infinity;
     const expired = isApiError(error, 410) || isVersionTooLarge(error);
     if (expired || isApiError(error, 404)) this.#version = undefined;
     else this.#reconnecting = true;
@@ -83,8 +134,9 @@ export class ListWatch {
   async #watch(signal: AbortSignal): Promise<void> {
     const { client, kind, select } = this.#options;
     const resourceVersion = this.#version;
+    const onOpen = (): void => void (this.#openedAt = Math.min(this.#openedAt, performance.now()));
     const startedAt = performance.now();
-    await client.watch(kind, { ...select, resourceVersion, signal }, (event) => this.#take(event));
+    await client.watch(kind, { ...select, resourceVersion, signal, onOpen }, (event) => this.#take(event));
     if (this.#version === resourceVersion && performance.now() - startedAt < 1000) {
       throw new ConnectionError("The server ended the watch at once.");
     }
@@ -94,6 +146,7 @@ export class ListWatch {
     const { client, kind, select, mirror } = this.#options;
     const sentAt = mirror.now();
     const { items, resourceVersion } = await client.list(kind, { ...select, signal });
+    signal.throwIfAborted();
     const listed = new Map<string, Stored>();
     for (const item of items) this.#stage(listed, item);
     this.#swap(listed, resourceVersion, sentAt);
@@ -102,6 +155,7 @@ export class ListWatch {
   async #streamList(signal: AbortSignal): Promise<void> {
     const { client, kind, select, mirror } = this.#options;
     const sentAt = mirror.now();
+    signal.throwIfAborted();
     const stalled = new AbortController();
     const stall = setTimeout(() => stalled.abort(), STREAM_STALL);
     const stop = (): void => stalled.abort();
@@ -109,11 +163,13 @@ export class ListWatch {
     let staged: Map<string, Stored> | undefined = new Map();
     try {
       await client.watch(kind, { ...select, sendInitialEvents: true, signal: stalled.signal }, (event) => {
+        if (signal.aborted) return;
         if (!staged) return this.#take(event);
         if (event.type === "DELETED") staged.delete(keyOf(event.object.metadata));
         else if (event.type !== "BOOKMARK") this.#stage(staged, event.object);
         else if (event.initialEventsEnd) {
           clearTimeout(stall);
+          this.#failingSince = undefined;
           this.#swap(staged, event.resourceVersion, sentAt);
           staged = undefined;
           return;
@@ -122,35 +178,41 @@ export class ListWatch {
       });
     } catch (error) {
       const refused = isApiError(error, 400, 405, 422, 500, 501);
-      if (!staged || !(refused || stalled.signal.aborted)) throw error;
+      if (!staged || signal.aborted || !(refused || stalled.signal.aborted)) throw error;
       if (refused) this.#streaming = "never";
     } finally {
       clearTimeout(stall);
       signal.removeEventListener("abort", stop);
       // A stream that was cut short may be cut short every time; pages cannot be.
-      if (staged && this.#streaming === "yes") this.#streaming = "not next";
+      if (staged && !signal.aborted && this.#streaming === "yes") this.#streaming = "not next";
     }
   }
 
   #stage(listed: Map<string, Stored>, object: Stored): void {
-    listed.set(keyOf(object.metadata), this.#options.trim(object));
+    if (this.#options.keeps(object)) listed.set(keyOf(object.metadata), this.#options.trim(object));
+    else listed.delete(keyOf(object.metadata));
   }
 
-  #swap(listed: Map<string, Stored>, version: string, sentAt: number): void {
+  /** No version means that the server lacks the kind. */
+  #swap(listed: Map<string, Stored>, version: string | undefined, sentAt: number): void {
     this.#version = version;
-    this.#options.mirror.replace(listed, version, sentAt);
+    this.#options.mirror.replace(listed, version ?? "", sentAt);
     this.#synced = true;
-    this.#options.onSynced();
+    this.#options.onSynced(version !== undefined);
+    for (const finish of this.#waiting) finish();
   }
 
   #take(event: WatchEvent<Stored>): void {
     const { mirror } = this.#options;
+    this.#failingSince = undefined;
     if (event.type === "BOOKMARK") {
       this.#version = event.resourceVersion;
       mirror.advance(event.resourceVersion);
     } else {
       this.#version = event.object.metadata.resourceVersion;
-      mirror.event(event.type, this.#options.trim(event.object));
+      const object = this.#options.trim(event.object);
+      if (this.#options.keeps(object)) mirror.event(event.type, object);
+      else mirror.skip(object);
     }
   }
 }

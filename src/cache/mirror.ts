@@ -44,6 +44,11 @@ export class Mirror {
     this.#report = report;
   }
 
+  /** The version up to which the watch has delivered everything. */
+  get version(): string {
+    return this.#version;
+  }
+
   /** Call just before a list is sent, and pass the result to `replace`. */
   now(): number {
     return ++this.#moment;
@@ -61,6 +66,20 @@ export class Mirror {
     else this.#settle(key, next);
     const happened = type === "ADDED" ? "created" : next ? "changed" : "deleted";
     this.#report({ type: happened, object, previous, via: "watch" });
+  }
+
+  /** Takes an event about an object that is not to be kept. If it was kept before, it has left. */
+  skip(object: Stored): void {
+    const key = keyOf(object.metadata);
+    if (this.#leads.has(key) || this.store.get(key)) return this.event("DELETED", object);
+    this.#version = object.metadata.resourceVersion;
+  }
+
+  /** Drops the objects that are no longer to be kept, and reports nothing. */
+  evict(keeps: (object: Stored) => boolean): void {
+    for (const key of this.store.keys()) {
+      if (!keeps(this.store.get(key) as Stored)) this.#settle(key, undefined);
+    }
   }
 
   /** Takes a bookmark, and drops the leads that no event will end. */

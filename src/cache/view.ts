@@ -25,6 +25,15 @@ export class View {
     for (const informer of this.informers) informer.listen(listener);
   }
 
+  /** False while the server lacks an optional kind. */
+  get isServed(): boolean {
+    return this.informers.every((informer) => informer.isServed);
+  }
+
+  listenToServing(listener: () => void): void {
+    for (const informer of this.informers) informer.listenToServing(listener);
+  }
+
   spans(namespace: string | undefined): boolean {
     return this.informers.some((informer) => informer.spans(namespace));
   }

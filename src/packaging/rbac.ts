@@ -38,7 +38,7 @@ export function labelsOf({ name }: Operator): Record<string, string> {
 export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[] {
   const { namespace, name = operator.name, scope } = options;
   const labels = labelsOf(operator);
-  const grants = grantsOf(operator, scope);
+  const grants = grantsOf(operator, namespace, scope);
   // Roles live outside the install's namespace, where two installs of one operator must not share them.
   const role = `${name}:${namespace}`;
   const roles = sorted(grants.map((grant) => grant.namespace ?? "")).flatMap((place) => {
@@ -61,14 +61,14 @@ export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[
 
 /** Whether the install's ServiceAccount can read every Secret in the cluster. */
 export function readsAllSecrets(operator: Operator, scope?: readonly string[]): boolean {
-  return grantsOf(operator, scope).some(
+  return grantsOf(operator, operator.name, scope).some(
     ({ namespace, group, resource, name, verb }) =>
       !namespace && !name && !group && resource === "secrets" && ["get", "list", "watch"].includes(verb),
   );
 }
 
-function grantsOf(operator: Operator, scope?: readonly string[]): Grant[] {
-  const all = accessOf(operator, scope?.length ? scope : undefined).flatMap(split);
+function grantsOf(operator: Operator, home: string, scope?: readonly string[]): Grant[] {
+  const all = accessOf(operator, home, scope?.length ? scope : undefined).flatMap(split);
   return all.filter((grant) => !all.some((other) => covers(other, grant) && !covers(grant, other)));
 }
 

@@ -1,6 +1,7 @@
 import type { Kind } from "../schema/kind.ts";
 import { type Controller, mayUseFinalizer, type Permission } from "./controller.ts";
-import type { Operator } from "./operator.ts";
+import { migrationAccess } from "./migration.ts";
+import { definedKinds, type Operator } from "./operator.ts";
 
 /** A permission, and where it is needed. */
 export interface Access extends Permission {
@@ -10,6 +11,7 @@ export interface Access extends Permission {
 
 const WATCH = ["get", "list", "watch"];
 const EVENTS = { group: "", plural: "events", namespaced: true };
+const LEASES = { group: "coordination.k8s.io", plural: "leases", namespaced: true };
 const SERVICE_ACCOUNTS = { group: "", plural: "serviceaccounts", namespaced: true };
 
 /** The namespaces in which a controller reaches kinds other than its own, when the operator has a scope. */
@@ -19,8 +21,13 @@ export function reachOf(controller: Controller, scope?: readonly string[]): read
 }
 
 /** Everything that the runtime may ask of the server for this operator, in the given namespaces or in all. */
-export function accessOf(operator: Operator, scope?: readonly string[]): Access[] {
-  return operator.controllers.flatMap((controller) => controllerAccess(controller, scope));
+export function accessOf(operator: Operator, home: string, scope?: readonly string[]): Access[] {
+  return [
+    ...operator.controllers.flatMap((controller) => controllerAccess(controller, scope)),
+    ...migrationAccess(definedKinds(operator), scope),
+    // Each shard has a Lease with a random name, so these cannot be limited by name.
+    { kind: LEASES, verbs: [...WATCH, "create", "update", "delete"], namespaces: [home] },
+  ];
 }
 
 function controllerAccess(controller: Controller, scope?: readonly string[]): Access[] {

@@ -65,6 +65,8 @@ export interface Context<
     kind: Declared<K, Reads, "reads">,
     options?: { readonly namespace?: string; readonly allNamespaces?: boolean; readonly labels?: Selector },
   ): Promise<ObjectOf<K>[]>;
+  /** Whether the cluster has a kind that was declared `optional`. The reconcile runs again when that changes. */
+  serves<K extends Kind>(kind: Declared<K, Owns | Reads | Writes | Deletes, "owns' or 'reads">): boolean;
   /** This parent's children of one kind, sorted by namespace and name. */
   children<K extends Kind>(kind: Declared<K, Owns, "owns">): Promise<ObjectOf<K>[]>;
 

@@ -10,6 +10,7 @@ import { objectName, Pass } from "./pass/pass.ts";
 import { type Conclusion, Reconciliation } from "./pass/reconciliation.ts";
 import { type Priority, WorkQueue } from "./queue.ts";
 import type { Cause, ReconcileRecord } from "./record.ts";
+import type { KeyFilter } from "./replicas/authority.ts";
 import { route } from "./routing.ts";
 import type { Wiring } from "./wiring.ts";
 
@@ -19,6 +20,7 @@ const MAX_CAUSES = 8;
 interface Running {
   readonly abort: AbortController;
   readonly unjudged: Change[];
+  onEnd?: (() => void)[];
 }
 
 /** Decides when each object of one controller is reconciled. */
@@ -42,6 +44,7 @@ export class ControllerLoop {
     );
     route(wiring, {
       wake: (key, change) => this.#wake(key, change),
+      servingChanged: () => this.enqueueAll({ type: "kinds" }),
       departed: (key, kind, { metadata }) => {
         const memory = this.#memories.get(key);
         if (memory) (memory.departed ??= []).push({ kind, metadata });
@@ -49,23 +52,41 @@ export class ControllerLoop {
     });
   }
 
-  /** Call once the caches are synced. */
+  /** Call once the caches are synced. The replica's authority then queues what it is in charge of. */
   start(): void {
     this.#started = true;
-    this.enqueueAll({ type: "start" });
     this.queue.open();
   }
 
   /** Aborts the reconciles under way, which then write nothing more. */
-  abort(): void {
-    for (const { abort } of this.#running.values()) abort.abort(new SupersededError());
+  abort(which: KeyFilter = () => true): void {
+    for (const [key, { abort }] of this.#running) if (which(key)) abort.abort(new SupersededError());
   }
 
-  enqueueAll(cause: Cause): void {
-    for (const key of this.wiring.primary.keys()) this.enqueue(key, cause, "backlog");
+  /** Resolves once the reconciles of these objects that are now under way have ended. */
+  async ended(which: KeyFilter): Promise<void> {
+    const endOf = (running: Running): Promise<void> =>
+      new Promise((resolve) => (running.onEnd ??= []).push(resolve));
+    await Promise.all([...this.#running].filter(([key]) => which(key)).map(([, running]) => endOf(running)));
+  }
+
+  /** Drops all that is remembered about objects that another replica now has. */
+  forget(which: KeyFilter): void {
+    for (const key of this.#memories.keys()) {
+      if (!which(key)) continue;
+      this.#memories.delete(key);
+      this.queue.cancelTimer(key);
+      this.wiring.subscriptions.clear(key);
+    }
+  }
+
+  enqueueAll(cause: Cause, which: KeyFilter = () => true): void {
+    if (!this.#started) return;
+    for (const key of this.wiring.primary.keys()) if (which(key)) this.enqueue(key, cause, "backlog");
   }
 
   enqueue(key: string, cause: Cause, priority: Priority = "fresh"): void {
+    if (!this.wiring.authority.permitFor(key)) return;
     const causes = this.#causes.get(key);
     if (!causes) this.#causes.set(key, [cause]);
     else if (causes.length < MAX_CAUSES) causes.push(cause);
@@ -90,18 +111,19 @@ export class ControllerLoop {
   }
 
   async #work(key: string): Promise<void> {
-    const { primary, subscriptions, controller } = this.wiring;
+    const { primary, subscriptions, controller, authority } = this.wiring;
     const causes = this.#causes.get(key) ?? [];
     this.#causes.delete(key);
     subscriptions.clear(key);
     const object = primary.get(nameOf(key));
-    if (!object || !this.#wants(object)) return void this.#memories.delete(key);
+    const permit = authority.permitFor(key);
+    if (!permit || !object || !this.#wants(object)) return void this.#memories.delete(key);
 
     const known = this.#memories.get(key);
     const memory = known?.uid === object.metadata.uid ? known : freshMemory(object.metadata.uid);
     this.#memories.set(key, memory);
     const running: Running = { abort: new AbortController(), unjudged: [] };
-    const pass = new Pass(this.wiring, object, memory, running.abort.signal);
+    const pass = new Pass(this.wiring, object, memory, running.abort.signal, permit);
     const startedAt = new Date().toISOString();
     const start = performance.now();
     const deadline = setTimeout(() => running.abort.abort(overdue(controller.timeout)), controller.timeout);
@@ -113,6 +135,7 @@ export class ControllerLoop {
       clearTimeout(deadline);
       this.#running.delete(key);
       for (const change of running.unjudged) this.#wake(key, change);
+      for (const resolve of running.onEnd ?? []) resolve();
     }
 
     const { result, reason, message } = conclusion;
@@ -137,6 +160,8 @@ export class ControllerLoop {
     memory: Memory,
     { result, incomplete, requeueAt }: Conclusion,
   ): number | undefined {
+    const key = keyOf(object.metadata);
+    if (!this.wiring.authority.permitFor(key)) return undefined;
     const retrying = result === "failed" || result === "superseded" || (incomplete && result !== "stalled");
     memory.failures = retrying ? memory.failures + 1 : 0;
     memory.waits = result === "waiting" ? memory.waits + 1 : 0;
@@ -146,7 +171,6 @@ export class ControllerLoop {
     if (retrying) delay = Math.min(backoff(memory.failures, 50, 300_000), Math.max(asked, 1000));
     else if (result === "waiting") delay = Math.min(backoff(memory.waits, 1000, 30_000), asked);
     if (delay === Infinity || result === "finalized") return undefined;
-    const key = keyOf(object.metadata);
     this.queue.after(key, delay, () => this.enqueue(key, { type: retrying ? "retry" : "timer" }));
     return delay;
   }

@@ -5,9 +5,9 @@ export interface ObjectName {
   readonly name: string;
 }
 
-/** Why a reconcile ran. */
+/** Why a reconcile ran. "kinds" means that an optional kind came or went. */
 export interface Cause {
-  readonly type: "start" | "created" | "changed" | "deleted" | "retry" | "timer" | "trigger";
+  readonly type: "start" | "created" | "changed" | "deleted" | "retry" | "timer" | "trigger" | "kinds";
   /** The object that was created, changed or deleted. */
   readonly object?: ObjectName;
 }

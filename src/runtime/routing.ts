@@ -2,7 +2,7 @@ import type { Change } from "../cache/mirror.ts";
 import { keyOf } from "../cache/store.ts";
 import type { Kind } from "../schema/kind.ts";
 import type { Stored } from "../wire/object.ts";
-import { claimOf, controllerOf } from "./children/marks.ts";
+import { parentKeyOf } from "./children/marks.ts";
 import { kindId, type Wiring } from "./wiring.ts";
 
 /** Where a controller's changes go. */
@@ -11,6 +11,8 @@ export interface Destination {
   wake(key: string, change: Change): void;
   /** A child has left a cache that shows only labelled objects. */
   departed(key: string, kind: Kind, child: Stored): void;
+  /** The server has begun or ceased to serve an optional kind. */
+  servingChanged(kind: Kind): void;
 }
 
 /** Sends each change to the objects that it concerns: itself, its parent, and whoever read it. */
@@ -24,11 +26,12 @@ export function route(wiring: Wiring, destination: Destination): void {
   primary.listen((change) => destination.wake(keyOf(change.object.metadata), change));
   for (const [id, view] of views) {
     const filtered = view.informers.some(({ coverage }) => coverage.selector.length > 0);
+    view.listenToServing(() => destination.servingChanged(view.kind));
     view.listen((change) => {
       const { type, object, previous } = change;
       const keys = subscriptions.readersOf(view.kind, change);
       for (const state of owned.has(id) ? [object, previous] : []) {
-        const parent = state && parentKeyOf(wiring, state);
+        const parent = state && parentKeyOf(state, controller.kind, wiring.manager);
         if (parent === undefined) continue;
         keys.add(parent);
         // A child that we deleted was hidden from the cache before its event came.
@@ -38,12 +41,4 @@ export function route(wiring: Wiring, destination: Destination): void {
       for (const key of keys) if (!isSelf(id, key, change)) destination.wake(key, change);
     });
   }
-}
-
-function parentKeyOf({ manager, controller: { kind } }: Wiring, child: Stored): string | undefined {
-  const claim = claimOf(child);
-  if (claim) return claim.manager === manager ? keyOf(claim) : undefined;
-  const owner = controllerOf(child);
-  if (owner?.kind !== kind.kind) return undefined;
-  return keyOf({ namespace: kind.namespaced ? child.metadata.namespace : undefined, name: owner.name });
 }

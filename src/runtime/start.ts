@@ -1,6 +1,8 @@
 import { setMaxListeners } from "node:events";
 import { Cache } from "../cache/cache.ts";
 import type { Client } from "../client/api.ts";
+import type { WebhookServing } from "../webhooks/options.ts";
+import { type ServedWebhooks, serveWebhooks } from "../webhooks/serve.ts";
 import { type Duration, milliseconds } from "../wire/duration.ts";
 import { messageOf, SetpointError } from "../wire/errors.ts";
 import { isDnsLabel } from "../wire/names.ts";
@@ -8,22 +10,33 @@ import { pause } from "../wire/time.ts";
 import { EventRecorder } from "./events.ts";
 import { jsonLines, Log, type LogLevel, type LogSink } from "./log.ts";
 import { ControllerLoop } from "./loop.ts";
-import type { Operator } from "./operator.ts";
+import { migrateStoredVersions } from "./migration.ts";
+import { definedKinds, type Operator } from "./operator.ts";
 import { SupersededError } from "./outcome.ts";
 import type { ReconcileRecord } from "./record.ts";
+import { demand } from "./replicas/authority.ts";
+import { authorityFor } from "./replicas/join.ts";
+import type { ReplicaOptions } from "./replicas/options.ts";
+import { OperatorWorkload } from "./replicas/workload.ts";
+import { Registry } from "./seeing/registry.ts";
 import { runTrigger } from "./triggers.ts";
-import { wire } from "./wiring.ts";
+import { type Services, wire } from "./wiring.ts";
 
 export interface StartOptions {
   /** It stays open when the operator stops. */
   readonly client: Client;
   /** The namespaces to watch; all of them by default. */
   readonly namespaces?: readonly string[];
+  /** The namespace of the operator's own Leases and certificate; the client's by default. */
+  readonly home?: string;
+  /** How it shares its work with other replicas. By default it assumes that it runs alone. */
+  readonly replicas?: ReplicaOptions;
+  readonly webhooks?: WebhookServing;
   /** JSON lines on standard error by default. */
   readonly log?: LogSink;
   readonly logLevel?: LogLevel;
   readonly onReconcile?: (record: ReconcileRecord) => void;
-  /** How long reconciles under way may go on after `stop`; 10 s by default. */
+  /** How long reconciles under way may go on after `stop`; 10 s by default, or 1 s with `replicas`. */
   readonly grace?: Duration;
   /** Stops the operator, or gives up starting it. */
   readonly signal?: AbortSignal;
@@ -64,6 +77,9 @@ class Runtime {
   readonly #cache: Cache;
   readonly #events: EventRecorder;
   readonly #loops: readonly ControllerLoop[];
+  readonly #services: Services;
+  readonly #workload: OperatorWorkload;
+  #webhooks: Promise<ServedWebhooks | undefined> | undefined;
   readonly #stopping = new AbortController();
   readonly #stopped = new AbortController();
 
@@ -76,10 +92,23 @@ class Runtime {
     this.#log = new Log(options.log ?? jsonLines, options.logLevel ?? "info", { operator: operator.name });
     this.#cache = new Cache(options.client.derive({ signal: this.#stopped.signal }));
     this.#events = new EventRecorder(operator.name, this.#log);
-    const services = { operator, scope, cache: this.#cache, events: this.#events, log: this.#log };
+    const { client, home = client.namespace } = options;
+    const common = { scope, home, log: this.#log, metrics: new Registry() };
+    const authority = authorityFor(options.replicas, { ...common, client, operator: operator.name });
+    const services = { ...common, operator, authority, cache: this.#cache, events: this.#events };
+    this.#services = services;
     this.#loops = operator.controllers.map(
       (controller) =>
         new ControllerLoop(wire(services, controller), (record) => options.onReconcile?.(record)),
+    );
+    this.#workload = new OperatorWorkload(authority, this.#cache, this.#loops, (permit, signal) =>
+      migrateStoredVersions({
+        kinds: definedKinds(operator),
+        scope,
+        client: client.derive({ signal, beforeSend: () => demand(permit) }),
+        log: this.#log,
+        signal,
+      }),
     );
     const stop = (): void => this.#stopping.abort();
     options.signal?.addEventListener("abort", stop);
@@ -89,11 +118,16 @@ class Runtime {
   }
 
   async start(): Promise<void> {
+    const host = { ...this.#services, client: this.#options.client, signal: this.#stopping.signal };
+    this.#webhooks = serveWebhooks(host, this.#options.webhooks);
+    const webhooks = await this.#webhooks;
     await this.#cache.start(this.#options.client, this.#stopped.signal, (error) =>
       this.#log.warn("A watch failed, and will be tried again", { error: messageOf(error) }),
     );
+    await webhooks?.synced();
+    for (const loop of this.#loops) loop.start();
+    await this.#services.authority.start(this.#workload);
     for (const loop of this.#loops) {
-      loop.start();
       for (const trigger of loop.wiring.controller.triggers)
         void runTrigger(trigger, loop, this.#stopping.signal);
     }
@@ -115,13 +149,16 @@ class Runtime {
   }
 
   async #shutDown(): Promise<void> {
+    this.#workload.close();
     for (const { queue } of this.#loops) queue.close();
-    await Promise.race([
-      this.idle(),
-      pause(milliseconds(this.#options.grace ?? "10s"), this.#stopped.signal),
-    ]);
+    // Other replicas wait for the work that this one holds.
+    const { replicas, grace = replicas ? "1s" : "10s" } = this.#options;
+    await Promise.race([this.idle(), pause(milliseconds(grace), this.#stopped.signal)]);
     for (const loop of this.#loops) loop.abort();
     this.#stopped.abort(new SupersededError());
     await this.idle();
+    await this.#services.authority.leave();
+    // A failure to start them is reported by `start`.
+    await (await this.#webhooks?.catch(() => undefined))?.stop();
   }
 }

@@ -10,6 +10,9 @@ import { type Controller, mayUseFinalizer } from "./controller.ts";
 import type { EventRecorder } from "./events.ts";
 import type { Log } from "./log.ts";
 import type { Operator } from "./operator.ts";
+import type { Authority } from "./replicas/authority.ts";
+import { shareFilters } from "./replicas/filters.ts";
+import type { Registry } from "./seeing/registry.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
 /** What the controllers of one running operator share. */
@@ -17,6 +20,10 @@ export interface Services {
   readonly operator: Operator;
   /** The namespaces that it watches; absent for all. */
   readonly scope: readonly string[] | undefined;
+  /** The namespace in which it keeps its own objects. */
+  readonly home: string;
+  readonly authority: Authority;
+  readonly metrics: Registry;
   readonly cache: Cache;
   readonly events: EventRecorder;
   readonly log: Log;
@@ -56,14 +63,21 @@ export function wire(services: Services, controller: Controller): Wiring {
       .map(kindId),
   );
   const ours = requirementsOf({ [OPERATOR_LABEL]: operator.name });
+  const manager = `${operator.name}/${controller.name}`;
+  const share = shareFilters(services.authority, controller, manager);
   const views = new Map<string, View>();
   for (const kind of [...controller.owns, ...seenWhole(controller)]) {
+    const onlyOwned = !seenWhole(controller).some((other) => kindId(other) === kindId(kind));
     views.set(
       kindId(kind),
-      cache.view(kind, reachOf(controller, scope), whole.has(kindId(kind)) ? [] : ours),
+      cache.view(
+        kind,
+        reachOf(controller, scope),
+        whole.has(kindId(kind)) ? [] : ours,
+        onlyOwned ? share?.child : undefined,
+      ),
     );
   }
-  const manager = `${operator.name}/${controller.name}`;
   return {
     ...services,
     controller,
@@ -75,6 +89,7 @@ export function wire(services: Services, controller: Controller): Wiring {
       controller.kind,
       scope,
       whole.has(kindId(controller.kind)) ? [] : controller.selector,
+      share?.primary,
     ),
     views,
     subscriptions: new Subscriptions(),

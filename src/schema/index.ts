@@ -1,6 +1,14 @@
 // What the package's root entry re-exports from this layer.
 export * as field from "./field.ts";
-export { type Definition, type InputOf, type Kind, kind, type ObjectOf, type Writable } from "./kind.ts";
+export {
+  type Definition,
+  type InputOf,
+  type Kind,
+  kind,
+  type ObjectOf,
+  optional,
+  type Writable,
+} from "./kind.ts";
 export type { Rule } from "./node.ts";
 export type { Column, ScalePaths } from "./presentation.ts";
 export {

@@ -8,6 +8,8 @@ export interface Definition {
   readonly withDefaults: <T extends KubeObject>(object: T) => T;
   /** What is wrong with a stored object, one "path: problem" each, rules that a CRD cannot hold included. */
   readonly problems: (object: KubeObject) => readonly string[];
+  /** The object in another of the kind's versions. Present only if the kind needs a conversion webhook. */
+  readonly convert?: (object: UnknownObject, apiVersion: string) => UnknownObject;
 }
 
 /** A kind of object: where the server keeps it, and its type when read (`T`) and when written (`Input`). */
@@ -20,6 +22,8 @@ export interface Kind<T extends KubeObject = KubeObject, Input = unknown> {
   readonly namespaced: boolean;
   /** Present on kinds made by `resource()`. */
   readonly definition?: Definition;
+  /** Set by `optional()`. */
+  readonly optional?: boolean;
   /** Carries the types; absent at run time. */
   readonly types?: { readonly object: T; readonly input: Input };
 }
@@ -45,6 +49,11 @@ export function kind<T extends KubeObject = UnknownObject>(where: {
   const slash = where.apiVersion.indexOf("/");
   const group = slash < 0 ? "" : where.apiVersion.slice(0, slash);
   return Object.freeze({ ...where, group, version: where.apiVersion.slice(slash + 1) });
+}
+
+/** Declares a kind that the cluster may lack. It is watched while its CRD exists, and reads as empty otherwise. */
+export function optional<K extends Kind>(kind: K): K {
+  return Object.freeze({ ...kind, optional: true });
 }
 
 /** The name that kubectl and RBAC errors use, such as "deployments.apps". The same for every version. */

@@ -1,5 +1,5 @@
 import { loadOperator } from "../load/load.ts";
-import { parseRunFlags } from "../run-flags.ts";
+import { parseRunFlags } from "../run-flags/index.ts";
 import { serve } from "../serve.ts";
 
 export async function run(path: string, args: readonly string[]): Promise<void> {

@@ -64,6 +64,10 @@ export class Children {
     const view = pass.view(kind, "owns");
     const address = pass.address(view, wanted.metadata);
     const policy = (options.retain ?? RETAINED_BY_DEFAULT.includes(resourceName(kind))) ? "retained" : how;
+    if (!view.isServed) {
+      const message = `The cluster does not serve ${resourceName(kind)}. Install its CRD, or ask ctx.serves first.`;
+      throw new ReconcileError("KindNotServed", message);
+    }
     const application = this.#declare(how, policy, kind, wanted, address);
     if (policy !== "retained" && isDistant(pass, address.namespace)) await this.#primary.addFinalizer();
 
@@ -72,7 +76,7 @@ export class Children {
       const adopting = existing !== undefined && !isOurs(pass, existing);
       if (existing && adopting) {
         pass.wiring.subscriptions.toObject(pass.key, kind, address);
-        demandAdoptable(pass, kind, existing, options.adopt ?? false);
+        await demandAdoptable(pass, kind, existing, options.adopt ?? false);
       }
       let result: Stored | undefined;
       if (existing && how === "created") result = await this.#keepMarked(application, existing, policy);
@@ -133,6 +137,7 @@ export class Children {
     const pass = this.#pass;
     const labels = parentLabels(pass.wiring.controller.kind, pass.parent);
     const found = cachedChildren(pass, view);
+    if (!view.isServed) return found;
     for (const {
       coverage: { namespace },
     } of view.informers) {

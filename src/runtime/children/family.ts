@@ -7,6 +7,7 @@ import type { Pass } from "../pass/pass.ts";
 import {
   ADOPT_ANNOTATION,
   BY_PARENT,
+  type Claim,
   claimOf,
   controllerOf,
   formatClaim,
@@ -54,7 +55,7 @@ export function marked(pass: Pass, metadata: ObjectMeta, policy: Policy): Object
 }
 
 /** Throws unless the object may become this parent's child. */
-export function demandAdoptable(pass: Pass, kind: Kind, object: Stored, adopt: boolean): void {
+export async function demandAdoptable(pass: Pass, kind: Kind, object: Stored, adopt: boolean): Promise<void> {
   const { name, namespace, annotations } = object.metadata;
   const parent = pass.parent.metadata;
   const owner = controllerOf(object);
@@ -68,9 +69,7 @@ export function demandAdoptable(pass: Pass, kind: Kind, object: Stored, adopt: b
   if (owner) refuse(`is controlled by ${owner.kind} "${owner.name}". Rename one of them.`);
   if (annotations?.[ADOPT_ANNOTATION] === parent.uid) return;
   // Of another controller's parents we cannot tell which are gone, so only a person may hand their children over.
-  const held =
-    claim &&
-    (claim.manager !== pass.wiring.manager || pass.wiring.primary.get(claim)?.metadata.uid === claim.uid);
+  const held = claim && (claim.manager !== pass.wiring.manager || (await exists(pass, claim)));
   if (adopt && !held) return;
   const whose = held
     ? `was made for "${claim.name}" by ${claim.manager}`
@@ -79,6 +78,13 @@ export function demandAdoptable(pass: Pass, kind: Kind, object: Stored, adopt: b
       : "was made by someone else";
   const command = `kubectl annotate ${resourceName(kind)} ${name}${namespace ? ` -n ${namespace}` : ""} --overwrite`;
   refuse(`${whose}. Delete it, or hand it over: ${command} ${ADOPT_ANNOTATION}=${parent.uid}`);
+}
+
+/** A parent may be missing from the cache only because it is outside the selector, or in another replica's share. */
+async function exists({ wiring: { primary, controller }, client }: Pass, claim: Claim): Promise<boolean> {
+  const { uid, name, namespace } = claim;
+  if (primary.get(claim)?.metadata.uid === uid || !primary.spans(namespace)) return true;
+  return (await client.find(controller.kind, name, { namespace, metadataOnly: true }))?.metadata.uid === uid;
 }
 
 /** Deletes that very object. Pruning spares one that has changed, for the reconcile that this causes to judge. */

@@ -1,4 +1,4 @@
-import type { Index } from "../../cache/store.ts";
+import { type Index, keyOf } from "../../cache/store.ts";
 import type { Kind } from "../../schema/kind.ts";
 import { labelValue } from "../../wire/names.ts";
 import type { OwnerReference, Stored } from "../../wire/object.ts";
@@ -46,6 +46,15 @@ export function claimOf(child: Stored): Claim | undefined {
     child.metadata.annotations?.[PARENT_ANNOTATION]?.split("/") ?? [];
   if (!uid || !name || (controllerOf(child)?.uid ?? uid) !== uid) return undefined;
   return { manager: `${operator}/${controller}`, uid, namespace: namespace || undefined, name };
+}
+
+/** The key of the parent that a child belongs to, if that is one of this manager's objects of this kind. */
+export function parentKeyOf(child: Stored, kind: Kind, manager: string): string | undefined {
+  const claim = claimOf(child);
+  if (claim) return claim.manager === manager ? keyOf(claim) : undefined;
+  const owner = controllerOf(child);
+  if (owner?.kind !== kind.kind) return undefined;
+  return keyOf({ namespace: kind.namespaced ? child.metadata.namespace : undefined, name: owner.name });
 }
 
 export function policyOf({ metadata }: Stored): string | undefined {

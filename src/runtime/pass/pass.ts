@@ -9,6 +9,7 @@ import { expectEcho, type Memory } from "../memory.ts";
 import { ReconcileError } from "../outcome.ts";
 import type { ObjectName, Write } from "../record.ts";
 import { Redactor } from "../redactor.ts";
+import { demand, type Permit } from "../replicas/authority.ts";
 import { kindId, type Wiring } from "../wiring.ts";
 import { Tenancy } from "./tenancy.ts";
 
@@ -34,20 +35,25 @@ export class Pass {
   readonly writes: Write[] = [];
   /** Stops at the deadline, and refuses requests once the pass has ended. */
   readonly client: Client;
+  /** For the status and Events, which go out after the deadline too. It still needs the permit. */
+  readonly lastingClient: Client;
   readonly signal: AbortSignal;
   /** The object as this pass read it, with its own writes since. */
   parent: Stored;
+  readonly #permit: Permit;
   #ended = false;
 
-  constructor(wiring: Wiring, parent: Stored, memory: Memory, signal: AbortSignal) {
+  constructor(wiring: Wiring, parent: Stored, memory: Memory, signal: AbortSignal, permit: Permit) {
     const { namespace, name } = parent.metadata;
     this.wiring = wiring;
     this.parent = parent;
     this.memory = memory;
     this.signal = signal;
+    this.#permit = permit;
     this.key = keyOf(parent.metadata);
     this.tenancy = new Tenancy(wiring.controller, namespace);
     this.log = wiring.log.child({ namespace, name }, (text) => this.redact(text));
+    this.lastingClient = wiring.client.derive({ beforeSend: () => demand(permit) });
     this.client = wiring.client.derive({
       namespace,
       signal,
@@ -76,6 +82,7 @@ export class Pass {
 
   demandActive(): void {
     this.signal.throwIfAborted();
+    demand(this.#permit);
     if (this.#ended)
       throw new ReconcileError("NotAwaited", 'ctx was used after its reconcile ended. Add "await".');
   }

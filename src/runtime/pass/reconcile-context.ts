@@ -33,7 +33,7 @@ export interface Parts {
 
 /** The `ctx` of one reconcile. Its members are closures, so that authors can destructure it. */
 export function contextOf({ pass, calls, children, primary, draft, requests }: Parts): Context {
-  const { controller, events, client } = pass.wiring;
+  const { controller, events } = pass.wiring;
   const confined = pass.client.derive({ beforeSend: (call) => pass.tenancy.check(call) });
   const context = {
     labels: parentLabels(controller.kind, pass.parent),
@@ -45,6 +45,7 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
       calls.follow("get", "reads", () => get(pass, kind, name, options?.namespace)),
     list: (kind: Kind, options?: Parameters<typeof list>[2]) =>
       calls.follow("list", "reads", () => list(pass, kind, options)),
+    serves: (kind: Kind) => pass.view(kind, "owns", "reads", "writes", "deletes").isServed,
     children: (kind: Kind) => calls.follow("children", "reads", () => children.list(kind)),
 
     apply: (kind: Kind, object: object, options?: ChildOptions) =>
@@ -77,7 +78,7 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
     },
     event: (reason: string, message: string, type: "Normal" | "Warning" = "Normal") => {
       pass.demandActive();
-      events.record(client, pass.parent, {
+      events.record(pass.lastingClient, pass.parent, {
         type,
         reason: pass.redact(reason),
         message: pass.redact(message),

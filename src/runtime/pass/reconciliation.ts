@@ -118,10 +118,11 @@ export class Reconciliation {
     return waiting ? { result: "waiting", ...waiting } : READY;
   }
 
-  /** Runs after the deadline too, so it does not use the pass's client. */
+  /** Runs after the deadline too, so it uses the lasting client. */
   async #conclude(outcome: Outcome): Promise<Outcome> {
     const { pass, primary, draft } = this.#parts;
-    const { client, controller, events } = pass.wiring;
+    const { controller, events } = pass.wiring;
+    const client = pass.lastingClient;
     if (outcome.result === "finalized") {
       if (!draft.isEmpty) await primary.writeStatus(client, [draft.take()]);
       await primary.removeFinalizer(client);

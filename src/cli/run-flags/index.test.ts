@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { parseRunFlags } from "./run-flags.ts";
-import { UsageError } from "./terminal.ts";
+import { UsageError } from "../terminal.ts";
+import { parseRunFlags } from "./index.ts";
 
 test("with no flags, an operator watches every namespace and installs nothing", () => {
   expect(parseRunFlags([])).toMatchObject({ namespaces: undefined, installCrds: false, logLevel: "info" });
@@ -17,6 +17,9 @@ test.each([
   ["-n", "Shop"],
   ["--log-format", "xml"],
   ["--nope"],
+  ["--leader-elect", "--sharded"],
+  ["--lease-duration", "5s"],
+  ["--home-namespace", "A"],
   ["--context"],
   ["--kubeconfig", ""],
 ])("%s %j is a wrong call", (...args) => {

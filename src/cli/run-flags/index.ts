@@ -1,9 +1,12 @@
-// An operator's image takes these flags too, so this file needs neither commander nor esbuild.
+// An operator's image takes these flags too, so this folder needs neither commander nor esbuild.
 import { parseArgs } from "node:util";
-import { LOG_LEVELS, type LogLevel } from "../runtime/log.ts";
-import { messageOf } from "../wire/errors.ts";
-import { oneOf, scopeOf } from "./flags.ts";
-import { UsageError } from "./terminal.ts";
+import type { ProcessOptions } from "../../runtime/process.ts";
+import { messageOf } from "../../wire/errors.ts";
+import { scopeOf } from "../flags.ts";
+import { UsageError } from "../terminal.ts";
+import { REPLICA_FLAGS, replicaOptions } from "./replicas.ts";
+import { SEEING_FLAGS, seeingOptions } from "./seeing.ts";
+import { WEBHOOK_FLAGS, webhookOptions } from "./webhooks.ts";
 
 export const RUN_FLAGS = {
   kubeconfig: { type: "string", value: "file", help: "kubeconfig to use (default: as kubectl finds it)" },
@@ -16,17 +19,13 @@ export const RUN_FLAGS = {
     help: "watch only these namespaces; repeat it or use commas (default: all)",
   },
   "install-crds": { type: "boolean", help: "install or update the operator's CRDs first" },
-  "log-level": { type: "string", value: "level", help: "debug, info, warn or error (default: info)" },
-  "log-format": { type: "string", value: "format", help: "json or pretty (default: pretty on a terminal)" },
+  ...REPLICA_FLAGS,
+  ...WEBHOOK_FLAGS,
+  ...SEEING_FLAGS,
 } as const;
 
-export interface RunSettings {
-  readonly kubeconfig?: string;
-  readonly context?: string;
-  readonly namespaces?: readonly string[];
+export interface RunSettings extends ProcessOptions {
   readonly installCrds: boolean;
-  readonly logLevel: LogLevel;
-  readonly logFormat: "json" | "pretty";
 }
 
 /** Reads the flags of `run`. Arguments that are not flags are left to the caller. */
@@ -36,14 +35,14 @@ export function parseRunFlags(args: readonly string[]): RunSettings {
     // An unset shell variable must not silently choose the current cluster.
     if (values.kubeconfig === "" || values.context === "")
       throw new Error("--kubeconfig and --context cannot be empty.");
-    const format = values["log-format"] ?? (process.stderr.isTTY ? "pretty" : "json");
     return {
       kubeconfig: values.kubeconfig,
       context: values.context,
       namespaces: scopeOf("--namespace", values.namespace),
       installCrds: values["install-crds"] ?? false,
-      logLevel: oneOf("--log-level", values["log-level"] ?? "info", LOG_LEVELS),
-      logFormat: oneOf("--log-format", format, ["json", "pretty"]),
+      ...replicaOptions(values),
+      ...webhookOptions(values),
+      ...seeingOptions(values),
     };
   } catch (error) {
     throw new UsageError(messageOf(error));

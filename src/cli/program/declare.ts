@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { sayError } from "../terminal.ts";
+
+export const OPERATOR = "a TypeScript or JavaScript file, or a folder that holds operator.ts";
+
+/** Collects the values of a flag that may be repeated. */
+export function repeated(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Makes the command report a wrong call in one line. `call` is how a user types it. */
+export function withUsageErrors(command: Command, call: string): Command {
+  return command.configureOutput({
+    outputError: (text) =>
+      sayError(`${text.replace(/^error: /, "").replace(/\.?\s*$/, "")}; see "${call} --help".`),
+  });
+}
+
+/** Adds a command. Its action should import its code, so that the others do not pay for loading it. */
+export function declare(parent: Command, name: string, description: string): Command {
+  const path = parent.parent ? `${parent.parent.name()} ${parent.name()}` : parent.name();
+  return withUsageErrors(parent.command(name).description(description), `${path} ${name}`);
+}

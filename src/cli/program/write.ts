@@ -1,0 +1,27 @@
+import type { Command } from "commander";
+import type { DevFlags } from "../commands/dev.ts";
+import { RUN_FLAGS } from "../run-flags/index.ts";
+import { declare, OPERATOR } from "./declare.ts";
+
+/** The commands for writing an operator. `run` parses `args` itself, as an operator's image does. */
+export function declareWriting(root: Command, args: readonly string[]): void {
+  declare(root, "init", "start a project with an operator, a sample and a test")
+    .argument("[folder]", "where to make it", ".")
+    .action(async (folder: string) => (await import("../commands/init.ts")).init(folder));
+
+  declare(root, "dev", "run an operator on a local control plane, and reload it on save")
+    .argument("[operator]", OPERATOR, ".")
+    .option("--kubeconfig <file>", "use this cluster instead of a local control plane")
+    .option("--context <name>", "use this context's cluster instead of a local control plane")
+    .option("-n, --namespace <name>", "watch only this namespace, and put the samples there")
+    .option("--log-level <level>", RUN_FLAGS["log-level"].help)
+    .action(async (path: string, flags: DevFlags) => (await import("../commands/dev.ts")).dev(path, flags));
+
+  const run = declare(root, "run", "run an operator against your cluster")
+    .argument("<operator>", OPERATOR)
+    .action(async (path: string) => (await import("../commands/run.ts")).run(path, args));
+  for (const [name, flag] of Object.entries(RUN_FLAGS)) {
+    const short = "short" in flag ? `-${flag.short}, ` : "";
+    run.option(`${short}--${name}${"value" in flag ? ` <${flag.value}>` : ""}`, flag.help);
+  }
+}

@@ -1,0 +1,2 @@
+// What the package's root entry re-exports from this folder.
+export type { ReconcileRecord } from "../record.ts";

@@ -1,0 +1,36 @@
+import type { Cache } from "../cache/cache.ts";
+import type { Client } from "../client/api.ts";
+import type { Log } from "../runtime/log.ts";
+import type { Operator } from "../runtime/operator.ts";
+import type { Registry } from "../runtime/seeing/registry.ts";
+import type { WebhookServing } from "./options.ts";
+
+/** What the webhooks use of a running operator. */
+export interface WebhookHost {
+  readonly operator: Operator;
+  /** The namespaces that it watches; absent for all. */
+  readonly scope: readonly string[] | undefined;
+  /** The namespace in which it keeps its own objects. */
+  readonly home: string;
+  readonly client: Client;
+  /** Not started yet, so views can still be asked for. */
+  readonly cache: Cache;
+  readonly log: Log;
+  readonly metrics: Registry;
+  /** Aborts when the operator begins to stop, or gives up starting. */
+  readonly signal: AbortSignal;
+}
+
+export interface ServedWebhooks {
+  /** Call once the caches are synced. */
+  synced(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Runs before the caches start, since listing a kind can need its conversion webhook. */
+export async function serveWebhooks(
+  _host: WebhookHost,
+  _options: WebhookServing = {},
+): Promise<ServedWebhooks | undefined> {
+  return undefined;
+}
