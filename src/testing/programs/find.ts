@@ -1,13 +1,10 @@
-import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
-import { devNull } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
+import { dirname, join } from "node:path";
 import { environment } from "../../client/environment.ts";
-import { messageOf, SetpointError } from "../../wire/errors.ts";
+import { SetpointError } from "../../wire/errors.ts";
 import { programCache, type Setting } from "./cache.ts";
-import { findConda, installFromConda, isFile, onPath } from "./conda.ts";
+import { findConda, installFromConda } from "./conda.ts";
 import { downloadEtcd, downloadKubernetes, ETCD_RELEASE } from "./download.ts";
+import { examine, locate, type Need } from "./locate.ts";
 
 const DEFAULT_VERSION = "1.34.3";
 const OLDEST_MINOR = 29;
@@ -32,17 +29,6 @@ export interface Programs {
 interface Found {
   readonly path: string;
   readonly version: string;
-}
-
-interface Need {
-  readonly program: string;
-  /** Completes "…is needed". */
-  readonly wanted: string;
-  accepts(version: string, chosenByUser: boolean): boolean;
-  /** A folder to try before PATH. */
-  readonly beside?: string;
-  /** Whether an installation must be of the very version asked for, and not just its minor. */
-  readonly exact?: boolean;
 }
 
 /** The environment, with the options in place of the variables that they override. */
@@ -78,6 +64,7 @@ export async function findKubectl(setting: Setting, serverVersion?: string): Pro
   const version = server?.version ?? (minor === minorOf(DEFAULT_VERSION) ? DEFAULT_VERSION : `1.${minor}`);
   const kubectl = await findKubernetes(version, setting, {
     program: "kubectl",
+    versionArgs: ["version", "--client"],
     wanted: `1.${minor}, to suit the server,`,
     accepts: (found, chosenByUser) => Math.abs(minorOf(found) - minor) <= (chosenByUser ? 1 : 0),
     beside: server ? dirname(server.path) : join(programCache(setting), `kubernetes-${version}`, "bin"),
@@ -108,7 +95,7 @@ async function findKubernetes(version: string, setting: Setting, need: Need): Pr
   const parts = program === "kubectl" ? ["client"] : ["server", "client"];
   const name = `${program === "kubectl" ? "kubectl" : "kubernetes"}-${condaVersion}`;
   const folders = [name, `${program}-${version}`];
-  const path = await find(need, folders, setting, async () => {
+  const path = await locate(need, folders, setting, async () => {
     if (!usesConda(setting)) return downloadKubernetes(program, version, setting);
     const packages = parts.map((part) => `kubernetes-${part}=${condaVersion}`);
     return join(
@@ -126,7 +113,7 @@ async function findEtcd(setting: Setting): Promise<Found> {
     accepts: (version) =>
       version.startsWith("3.") && version.localeCompare("3.4.14", "en", { numeric: true }) >= 0,
   };
-  const { path, version } = await find(need, [`etcd-${ETCD_RELEASE}`, "etcd"], setting, async () => {
+  const { path, version } = await locate(need, [`etcd-${ETCD_RELEASE}`, "etcd"], setting, async () => {
     if (!usesConda(setting)) return downloadEtcd(setting);
     const packages = { name: "etcd", packages: ["etcd>=3.4"], programs: ["etcd"], remedy: CONDA_REMEDY };
     return join(await installFromConda(packages, setting), "etcd");
@@ -149,76 +136,6 @@ function usesConda(setting: Setting): boolean {
   throw new SetpointError(
     `SETPOINT_INSTALLER is ${JSON.stringify(choice)}: set it to "conda" or "download".`,
   );
-}
-
-async function find(
-  need: Need,
-  cacheFolders: readonly string[],
-  setting: Setting,
-  install: () => Promise<string>,
-): Promise<{ path: string; version?: string }> {
-  const { SETPOINT_ASSETS: assets, KUBEBUILDER_ASSETS: envtest } = setting.env;
-  if (assets && !existsSync(assets)) {
-    throw new SetpointError(
-      `The folder of programs ${assets} does not exist: correct or unset SETPOINT_ASSETS.`,
-    );
-  }
-  const within = (folder: string | undefined): string[] =>
-    folder ? [resolve(folder, need.program)].filter(isFile) : [];
-  for (const path of within(assets)) {
-    const { version, problem } = await examine(path, need, true, setting);
-    if (!problem) return { path, version };
-    throw new SetpointError(`${path} ${problem}: replace it, or remove it to have one installed.`);
-  }
-  const cache = programCache(setting);
-  const installed = cacheFolders.flatMap((folder) => within(join(cache, folder, "bin")));
-  const candidates = [...within(envtest), ...within(need.beside), ...onPath(need.program, setting)];
-  for (const path of new Set(candidates)) {
-    if (path.startsWith(`${cache}/`)) return { path };
-    const { version, problem } = await examine(path, need, false, setting);
-    if (!problem) return { path, version };
-    // Said once, as the reason for installing, and not at every start.
-    if (installed.length === 0) setting.progress?.(`Not using ${path}: it ${problem}`);
-  }
-  const path = installed[0] ?? (await install());
-  if (isFile(path)) return { path };
-  throw new SetpointError(
-    `${path} has been removed: delete ${dirname(dirname(path))} to have it installed again.`,
-  );
-}
-
-async function examine(
-  path: string,
-  need: Need,
-  chosenByUser: boolean,
-  { env, signal }: Setting,
-): Promise<{ version: string; problem?: string }> {
-  const args = need.program === "kubectl" ? ["version", "--client"] : ["--version"];
-  try {
-    const { stdout } = await promisify(execFile)(path, args, {
-      // Some kubectl wrappers ask the current cluster which version to run.
-      env: { PATH: env.PATH, HOME: env.HOME, KUBECONFIG: devNull },
-      timeout: 30_000,
-      killSignal: "SIGKILL",
-      signal,
-    });
-    const version = /\d+\.\d+\.\d+/.exec(stdout)?.[0];
-    if (!version) return { version: "", problem: "does not say its version" };
-    if (need.accepts(version, chosenByUser)) return { version };
-    return { version, problem: `is version ${version}, and ${need.wanted} is needed` };
-  } catch (error) {
-    signal?.throwIfAborted();
-    const {
-      stderr,
-      code,
-      signal: killedBy,
-    } = error as { stderr?: string; code?: string | number; signal?: string };
-    const cause =
-      stderr?.trim().split("\n")[0] ||
-      killedBy ||
-      (typeof code === "number" ? `exit code ${code}` : messageOf(error));
-    return { version: "", problem: `does not run (${cause})` };
-  }
 }
 
 function minorOf(version: string): number {
