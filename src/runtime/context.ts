@@ -97,6 +97,11 @@ export interface Context<
     kind: Declared<K, Writes, "writes">,
     fields: NoInfer<Named<DeepPartial<InputOf<K>>>>,
   ): Promise<ObjectOf<K> | undefined>;
+  /**
+   * Runs an act that changes something outside Kubernetes, and notes it in the record. It is refused once
+   * this replica is no longer in charge. `setpoint plan` lists it without running it, and gives `undefined`.
+   */
+  effect<T>(description: string, act: (signal: AbortSignal) => T | Promise<T>): Promise<T | undefined>;
 
   /** Merges top-level fields into the status. They are written when the reconcile ends, even by a throw. */
   status(fields: StatusChange<Primary>): void;

@@ -146,6 +146,7 @@ export class ControllerLoop {
       milliseconds: Math.round(performance.now() - start),
       causes,
       writes: pass.writes,
+      effects: pass.effects.map((each) => ({ ...each, description: pass.redact(each.description) })),
       result,
       reason,
       message,

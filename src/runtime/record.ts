@@ -18,6 +18,12 @@ export interface Write {
   readonly object: ObjectName;
 }
 
+/** An act outside Kubernetes. "unfinished" means that the reconcile was cut off first; only `plan` gives "planned". */
+export interface Effect {
+  readonly description: string;
+  readonly result: "done" | "failed" | "unfinished" | "planned";
+}
+
 /** How a reconcile ended. "superseded" means that the object changed under it, so it runs again. */
 export type Result = "ready" | "waiting" | "failed" | "stalled" | "paused" | "finalized" | "superseded";
 
@@ -29,6 +35,7 @@ export interface ReconcileRecord {
   readonly milliseconds: number;
   readonly causes: readonly Cause[];
   readonly writes: readonly Write[];
+  readonly effects?: readonly Effect[];
   readonly result: Result;
   readonly reason?: string;
   readonly message?: string;

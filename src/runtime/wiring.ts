@@ -27,6 +27,8 @@ export interface Services {
   readonly cache: Cache;
   readonly events: EventRecorder;
   readonly log: Log;
+  /** Set by `plan`, under which effects do not run. */
+  readonly planning?: boolean;
 }
 
 /** A controller, connected to the caches that its declaration asks for. */

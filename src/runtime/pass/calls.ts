@@ -26,7 +26,8 @@ export class Calls {
   #returned = false;
   #stray: string | undefined;
 
-  follow<T>(name: string, effect: "reads" | "writes", run: () => Promise<T>): Promise<T> {
+  /** What "acts" must be awaited like a write, but the reconcile may catch its failure and carry on. */
+  follow<T>(name: string, effect: "reads" | "writes" | "acts", run: () => Promise<T>): Promise<T> {
     if (this.#returned) this.#stray ??= name;
     const work = run();
     const finished: Promise<void> = work.then(
@@ -40,7 +41,7 @@ export class Calls {
     const promise = new Watched<T>((resolve, reject) => void work.then(resolve, reject));
     // One that nobody awaits must not end the process when it fails.
     void Promise.prototype.then.call(promise, undefined, () => undefined);
-    if (effect === "writes") this.#writes.push({ name, promise });
+    if (effect !== "reads") this.#writes.push({ name, promise });
     return promise;
   }
 

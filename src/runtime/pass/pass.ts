@@ -7,7 +7,7 @@ import { deepFreeze, isRecord, type Stored } from "../../wire/object.ts";
 import type { Log } from "../log.ts";
 import { expectEcho, type Memory } from "../memory.ts";
 import { ReconcileError } from "../outcome.ts";
-import type { ObjectName, Write } from "../record.ts";
+import type { Effect, ObjectName, Write } from "../record.ts";
 import { Redactor } from "../redactor.ts";
 import { demand, type Permit } from "../replicas/authority.ts";
 import { kindId, type Wiring } from "../wiring.ts";
@@ -33,6 +33,7 @@ export class Pass {
   readonly tenancy: Tenancy;
   readonly log: Log;
   readonly writes: Write[] = [];
+  readonly effects: Effect[] = [];
   /** Stops at the deadline, and refuses requests once the pass has ended. */
   readonly client: Client;
   /** For the status and Events, which go out after the deadline too. It still needs the permit. */

@@ -11,6 +11,7 @@ import { legalReason } from "../status/conditions.ts";
 import type { StatusDraft } from "../status/draft.ts";
 import type { Primary } from "../status/primary.ts";
 import type { Calls } from "./calls.ts";
+import { effect } from "./effect.ts";
 import type { Pass } from "./pass.ts";
 import { get, list } from "./reads.ts";
 
@@ -56,6 +57,8 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
     delete: (kind: Kind, object: Reference) =>
       calls.follow("delete", "writes", () => children.delete(kind, object)),
     patch: (kind: Kind, fields: object) => calls.follow("patch", "writes", () => patch(pass, kind, fields)),
+    effect: (description: string, act: (signal: AbortSignal) => unknown) =>
+      calls.follow("effect", "acts", () => effect(pass, description, act)),
 
     status: (fields: object) => draft.setFields(fields),
     condition: (...change: Parameters<Context["condition"]>) => draft.setCondition(...change),
