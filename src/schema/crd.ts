@@ -75,9 +75,10 @@ export function crdOf(names: Names, versions: readonly Version[], storage: strin
         categories: categories?.length ? [...categories] : undefined,
       }),
       scope,
-      versions: versions.map((version) => ({
+      // Newest first: tools that read one version take the first.
+      versions: versions.toReversed().map((version) => ({
         name: version.name,
-        served: true,
+        served: version.served,
         storage: version.name === storage,
         ...version.entry(),
       })),

@@ -12,8 +12,10 @@ export {
 export type { Rule } from "./node.ts";
 export type { Column, ScalePaths } from "./presentation.ts";
 export {
+  type Conversion,
   type CustomInput,
   type CustomObject,
+  type Previous,
   type Resource,
   type ResourceOptions,
   resource,

@@ -4,6 +4,10 @@ import type { KubeObject, ObjectMeta, Stored, UnknownObject } from "../wire/obje
 export interface Definition {
   /** The CustomResourceDefinition that serves the kind. */
   crd(): UnknownObject;
+  /** The names of this version and those before it, oldest first. */
+  readonly versions: readonly string[];
+  /** The version that objects are stored in. */
+  readonly storage: string;
   /** The object as the server would store it under that CRD: defaults filled in. Nothing is removed. */
   readonly withDefaults: <T extends KubeObject>(object: T) => T;
   /** What is wrong with a stored object, one "path: problem" each, rules that a CRD cannot hold included. */

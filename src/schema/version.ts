@@ -32,13 +32,20 @@ export interface VersionOptions<
   readonly rules?: readonly Rule[];
   /** Up to eight paths, such as ".spec.tier", that field selectors can use. */
   readonly selectable?: readonly string[];
+  /** Clients that use this version get a warning: the standard one, or this text. */
+  readonly deprecated?: boolean | string;
+  /** With `false`, clients cannot use this version, but objects stored in it are still converted. */
+  readonly served?: boolean;
 }
 
 /** One version of a resource, checked. */
-export interface Version extends Omit<Definition, "crd"> {
+export interface Version extends Pick<Definition, "withDefaults" | "problems"> {
   readonly name: string;
   /** The rules of the spec that only `problems` enforces, one "path: rule" each. */
   readonly unheld: readonly string[];
+  readonly served: boolean;
+  /** Its whole schema, built-in types included. */
+  schema(): Node;
   /** Its entry in a CRD's `versions`, but for `served` and `storage`. */
   entry(): Record<string, unknown>;
 }
@@ -55,6 +62,17 @@ function specNode(schema: core.$ZodType, unheld: Set<string>): Node {
   const demanding =
     node.required ?? node[RULES] ?? node.anyOf ?? node.allOf ?? node.minProperties ?? node.embedded;
   return withRules(demanding || node.default !== undefined ? node : { ...node, default: {} }, "spec");
+}
+
+function deprecationOf({ deprecated = false }: VersionOptions): Record<string, unknown> {
+  if (typeof deprecated === "boolean") return deprecated ? { deprecated } : {};
+  if (
+    typeof deprecated !== "string" ||
+    !/^([^\p{C}\p{Z}]| )+$/u.test(deprecated) ||
+    Buffer.byteLength(deprecated) > 256
+  )
+    refuse("deprecated", "must be true, or one line of at most 256 bytes");
+  return { deprecated: true, deprecationWarning: deprecated };
 }
 
 /** Builds one version. It throws a `Refusal` for what cannot work. */
@@ -74,11 +92,15 @@ export function versionOf(options: VersionOptions): Version {
       status: statusNode(options.status),
     },
   });
+  const { served = true } = options;
+  if (typeof served !== "boolean") refuse("served", "must be true or false");
   const presentation = defined({
+    ...deprecationOf(options),
     additionalPrinterColumns: columnsOf(root, options.columns),
     selectableFields: options.selectable?.length ? selectableOf(root, options.selectable) : undefined,
     subresources: defined({ status: {}, scale: options.scale && scaleOf(root, options.scale) }),
   });
+  let schema: Node | undefined;
   let fill: Filler | undefined;
   const withDefaults = <T extends KubeObject>(object: T): T => {
     fill ??= fillerOf(root);
@@ -87,6 +109,8 @@ export function versionOf(options: VersionOptions): Version {
   return {
     name: options.version,
     unheld: [...unheld],
+    served,
+    schema: () => (schema ??= render(root) as Node),
     entry: () => ({
       name: options.version,
       ...structuredClone(presentation),
