@@ -104,5 +104,5 @@ test("from a local git URL, the first screen runs", LONG, async () => {
   await run(copy, "git", "add", "--all");
   const author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
   await run(copy, "git", ...author, "commit", "--quiet", "--no-verify", "--message", "Sources");
-  await firstScreenRunsAfterInstalling(`git+${pathToFileURL(copy)}`, "git.example.com");
+  await firstScreenRunsAfterInstalling(`git+${pathToFileURL(copy).href}`, "git.example.com");
 });

@@ -40,7 +40,7 @@ describe("retries", () => {
     const { client, proxy } = await proxied();
     proxy.refuse(always, { code: 429, retryAfter: 60 });
     const stop = new AbortController();
-    const afterwards = (act) => client.derive({ afterAttempt: () => setImmediate(act) });
+    const afterwards = (act: () => void) => client.derive({ afterAttempt: () => setImmediate(act) });
     await expect(afterwards(() => stop.abort("mine")).get(ConfigMap, "a", stop)).rejects.toBe("mine");
     await expect(afterwards(() => client.close()).get(ConfigMap, "a")).rejects.toThrow(/client is closed/);
   });

@@ -122,11 +122,55 @@ describe("a relist reports what changed, vanished or was recreated, after", () =
   });
 });
 
+describe("a relist in pages changes nothing until its last page, when a later one", () => {
+  const later = { verb: "list", kind: Thing, where: ({ query }) => query.continue };
+  const faults = {
+    "has expired": (proxy) => proxy.expireContinue({ kind: Thing }),
+    "is refused": (proxy) => proxy.refuse(later, 503),
+    "is cut": (proxy) => proxy.cutReply(later, 200),
+  };
+  test.for(Object.keys(faults))("%s", async (fault) => {
+    const t = await converged();
+    await t.create({}, "z");
+    await t.ready("z");
+    await t.barrier();
+    t.proxy.clearLog();
+    t.proxy.refuse({ verb: "watch", kind: Thing, where: ({ query }) => query.sendInitialEvents }, 422);
+    t.proxy.rewriteQuery({ verb: "list", kind: Thing }, (query) => ({ ...query, limit: "1" }));
+    const rule = faults[fault](t.proxy);
+    t.proxy.failWatches({ kind: Thing }, 410);
+    await rule.fired();
+    await t.barrier();
+    expect([t.records().length, t.records("z").length, t.writes()]).toEqual([1, 1, []]);
+  });
+});
+
+test("watches that end at once are spaced out, and go on from the list's version, not an item's", async () => {
+  const t = await converged();
+  const newest = await t.client.patch(Thing, "a", { metadata: { labels: { last: "change" } } });
+  await t.client.delete(Thing, "barrier");
+  const resuming = { verb: "watch", kind: Thing, where: ({ query }) => !query.sendInitialEvents };
+  await t.restart(async () => {
+    t.proxy.refuse({ verb: "watch", kind: Thing, where: ({ query }) => query.sendInitialEvents }, 422);
+    t.proxy.endWatches({ ...resuming, afterEvents: 0, times: 3 });
+  });
+  await eventually(() => t.proxy.requests(resuming).length === 4);
+  const [first, second, third, fourth] = t.proxy.requests(resuming);
+  expect(BigInt(first.query.resourceVersion)).toBeGreaterThan(BigInt(newest.metadata.resourceVersion));
+  // Load can only lengthen these waits.
+  expect(Math.min(third.time - second.time, fourth.time - third.time)).toBeGreaterThan(500);
+});
+
 describe("the first list", () => {
   const streaming = { verb: "watch", kind: Thing, where: ({ query }) => query.sendInitialEvents };
   const faults = {
     "refused as a stream": (proxy) => proxy.refuse(streaming, 422),
     "ended before its initial events are over": (proxy) => proxy.endWatches({ ...streaming, afterEvents: 0 }),
+    "refused inside the stream": (proxy) => proxy.failWatches({ ...streaming, afterEvents: 0 }, 500),
+    "cut in the middle of a page": (proxy) => [
+      proxy.refuse(streaming, 422),
+      proxy.cutReply({ verb: "list", kind: Thing }, 200),
+    ],
     "failing for a while": (proxy) => [
       proxy.refuse(streaming, 422),
       proxy.refuse({ verb: "list", kind: Thing, times: 2 }, 503),

@@ -148,7 +148,9 @@ describe("4. nothing to do means no request", () => {
         const patched = await ctx.patch(ConfigMap, { metadata: { name: "shared" }, data: { [name]: "set" } });
         if (!patched) return ctx.waiting("Absent");
       },
-      finalize: async (_, ctx) => void (await ctx.patch(ConfigMap, { metadata: { name: "shared" } })),
+      async finalize(_, ctx) {
+        await ctx.patch(ConfigMap, { metadata: { name: "shared" } });
+      },
     });
     await t.create();
     await t.create({}, "b");

@@ -78,7 +78,6 @@ export function apiServerFlags(port: number, etcdVersion: string, audit: boolean
     "--service-account-issuer=https://kubernetes.default.svc",
     "--service-cluster-ip-range=10.96.0.0/16",
     "--authorization-mode=RBAC",
-    "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
     "--allow-privileged",
     // With the gate on and an older etcd, even an ordinary watch that names no resourceVersion fails.
     ...(allowsStreamingLists(etcdVersion) ? [] : ["--feature-gates=WatchList=false"]),
