@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { DevFlags } from "../commands/dev.ts";
+import type { ImportFlags } from "../commands/import.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
 import { declare, OPERATOR } from "./declare.ts";
 
@@ -24,4 +25,15 @@ export function declareWriting(root: Command, args: readonly string[]): void {
     const short = "short" in flag ? `-${flag.short}, ` : "";
     run.option(`${short}--${name}${"value" in flag ? ` <${flag.value}>` : ""}`, flag.help);
   }
+
+  declare(root, "import", "write typed kinds from other people's CRDs")
+    .argument("[crd...]", 'files, folders or "-"; with --from-cluster, the names or groups of CRDs')
+    .requiredOption("--out <folder>", "where to write the kinds")
+    .option("--from-cluster", "read the CRDs from your cluster")
+    .option("--all", "with --from-cluster: every CRD")
+    .option("--kubeconfig <file>", "with --from-cluster: the kubeconfig to use")
+    .option("--context <name>", "with --from-cluster: the context to use")
+    .action(async (sources: string[], flags: ImportFlags) =>
+      (await import("../commands/import.ts")).importKinds(sources, flags),
+    );
 }

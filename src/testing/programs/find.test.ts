@@ -11,6 +11,7 @@ import { processesWith, scratch, spawnOwner, writeScript } from "../fixtures/san
 import { eventually } from "../wait.ts";
 import { ETCD_RELEASE } from "./download.ts";
 import { findKubectl, findPrograms } from "./find.ts";
+import { findProgram } from "./program.ts";
 
 /** A machine with an empty PATH and cache, whose mirrors are a loopback server. Its programs only say a version. */
 async function machine() {
@@ -244,4 +245,33 @@ describe("installing with conda", () => {
       /^conda could not install .*SETPOINT_INSTALLER=download.*\n {2}nothing provides it$/,
     );
   });
+});
+
+describe("any other program", () => {
+  const helm = { program: "helm", package: "kubernetes-helm", version: "3", versionArgs: ["version"] };
+
+  test("it is taken from PATH at the right version, and otherwise installed once", async () => {
+    const { root, setting, said } = await machine();
+    const onPath = writeScript(join(root, "path/helm"), '[ "$1" = version ] && echo v3.19');
+    writeScript(
+      join(root, "path/micromamba"),
+      'mkdir -p "$4/bin"; touch "$4/bin/helm"; shift 4; echo "$@" >>"$SETPOINT_CACHE/calls"',
+    );
+    expect(await findProgram(helm, setting)).toBe(onPath);
+    const older = () => findProgram({ ...helm, version: "3.1" }, setting);
+    const installed = join(root, "programs/kubernetes-helm-3.1/bin/helm");
+    expect([await older(), await older()]).toEqual([installed, installed]);
+    expect(said[0]).toContain("is version 3.19, and 3.1 is needed");
+    expect(readFileSync(join(root, "calls"), "utf8")).toBe(
+      "--override-channels --channel conda-forge kubernetes-helm=3.1\n",
+    );
+  });
+
+  test.each([{ package: "other::helm" }, { version: "../3" }, { program: "--help" }])(
+    "%o is refused",
+    async (wrong) => {
+      const { setting } = await machine();
+      await expect(findProgram({ ...helm, ...wrong }, setting)).rejects.toThrow("cannot be");
+    },
+  );
 });
