@@ -158,3 +158,8 @@ items:
 a: 1
 `);
 });
+
+test("a no-break space is named when it breaks a line, and kept in a value", () => {
+  expect(() => readYaml("a: 1\nb:\u00A02\nc: 3\n", "f")).toThrow(/^f:2: .* no-break space/);
+  expect(readYaml("a: 1\u00A0kg\n", "f")).toEqual([{ a: "1\u00A0kg" }]);
+});

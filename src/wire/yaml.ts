@@ -72,7 +72,11 @@ function readDocuments(input: string | Uint8Array, source: string): Located[] {
   const lines = decodeText(input, source).replace(/\r\n?/g, "\n");
   const text = lines.endsWith("\n") ? lines : `${lines}\n`;
   const refuse: Refuse = (offset, problem) => {
-    throw new SetpointError(`${source}:${lineAt(text, Math.min(offset, text.length - 1))}: ${problem}.`);
+    const at = Math.min(offset, text.length - 1);
+    const line = text.slice(text.lastIndexOf("\n", at - 1) + 1, text.indexOf("\n", at));
+    // Text copied from a web page has these, and they look like the spaces that YAML needs.
+    const hint = /(^ *|[:-])\u00A0/.test(line) ? " This line has a no-break space: type a plain one." : "";
+    throw new SetpointError(`${source}:${lineAt(text, at)}: ${problem}.${hint}`);
   };
   const expansion: Expansion = { values: 0, characters: 0 };
   const documents: Located[] = [];

@@ -4,6 +4,7 @@ import { dirname, extname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { SetpointError } from "../../wire/errors.ts";
+import { decodeText } from "../../wire/text.ts";
 import { ownPackage, PACKAGE_ROOT } from "../package.ts";
 import { shownPath, statOf } from "./locate.ts";
 
@@ -41,11 +42,12 @@ export async function compile(entry: string, outfile: string, inputs?: Inputs): 
       banner: {
         js: `import { createRequire as ${REQUIRE}From } from "node:module"; const ${REQUIRE} = ${REQUIRE}From(${JSON.stringify(entry)}), require = ${REQUIRE};`,
       },
-      plugins: [installedPackages(inputs), ownLocations(inputs)],
+      plugins: [installedPackages(inputs), ownFiles(inputs)],
     });
   } catch (error) {
     const [first, ...rest] = (error as Partial<esbuild.BuildFailure>).errors ?? [];
     if (!first) throw error;
+    if (first.detail instanceof SetpointError) throw first.detail;
     const { file = entry, line, column = 0 } = first.location ?? {};
     const place = `${shownPath(resolve(file))}${line ? `:${line}:${column + 1}` : ""}`;
     throw new SetpointError(`${place}: ${first.text}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`);
@@ -102,17 +104,27 @@ function isModule(file: string): boolean {
   return false;
 }
 
-/** Makes `import.meta` and `__dirname` name each source file, not the bundle. */
-function ownLocations(inputs?: Inputs): esbuild.Plugin {
+/** Decodes each source file, and makes `import.meta` and `__dirname` name it, not the bundle. */
+function ownFiles(inputs?: Inputs): esbuild.Plugin {
   const setup = (build: esbuild.PluginBuild): void => {
     build.onLoad({ filter: /./, namespace: "file" }, async ({ path }) => {
       inputs?.file(path);
-      if (!/\.[cm]?[jt]s$/.test(path)) return undefined;
-      if (!/import\.meta|__dirname|__filename/.test(readFileSync(path, "utf8"))) return undefined;
+      if (!/\.([cm]?[jt]s|json)$/.test(path)) return undefined;
+      // esbuild reads only UTF-8, and would damage other text in silence.
+      const contents = decodeText(readFileSync(path), shownPath(path));
+      if (path.endsWith(".json") || !/import\.meta|__dirname|__filename/.test(contents)) {
+        return { contents, loader: "default" };
+      }
       const [file, folder] = [JSON.stringify(path), JSON.stringify(dirname(path))];
       const { outputFiles } = await esbuild.build({
         ...COMMON,
         entryPoints: [path],
+        plugins: [
+          {
+            name: "decoded",
+            setup: (inner) => inner.onLoad({ filter: /./ }, () => ({ contents, loader: "default" })),
+          },
+        ],
         outfile: `${path}.out.js`,
         write: false,
         sourcemap: "inline",
@@ -127,5 +139,5 @@ function ownLocations(inputs?: Inputs): esbuild.Plugin {
       return { contents: outputFiles[0]?.text, loader: "js" };
     });
   };
-  return { name: "own-locations", setup };
+  return { name: "own-files", setup };
 }

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
@@ -26,6 +26,25 @@ test("a lone file in a read-only folder loads, and nothing is left there or in T
   const { code } = await load(folder, "lone.ts", { TMPDIR: tmp });
   chmodSync(folder, 0o755);
   expect([code, readdirSync(folder), readdirSync(tmp)]).toEqual([0, ["lone.ts"], []]);
+});
+
+test("files that PowerShell saved as UTF-16 load, and one in a legacy encoding is refused, not misread", async () => {
+  const folder = folderWith();
+  const save = (name, text, encoding) => writeFileSync(join(folder, name), text, encoding);
+  const uses = 'import data from "./data.json"; import { word } from "./word.ts";';
+  save(
+    "operator.ts",
+    `\uFEFF${IMPORT}${uses}console.error(word, data, typeof __dirname);${EXPORT}`,
+    "utf16le",
+  );
+  save("data.json", '\uFEFF"día"', "utf16le");
+  save("word.ts", '\uFEFFexport const word: string = "grüß";', "utf16le");
+  expect(await logged(folder)).toBe("grüß día string");
+  save("word.ts", '\nexport const word = "grüß";', "latin1");
+  expect(await load(folder)).toMatchObject({
+    code: 1,
+    stderr: "error: word.ts:2: this is not UTF-8 text: save the file as UTF-8.\n",
+  });
 });
 
 test.each(["module", "commonjs"])(
