@@ -1,3 +1,4 @@
+import { leaseLength } from "../../runtime/replicas/lease.ts";
 import type { StartOptions } from "../../runtime/start.ts";
 import { namespaceOf } from "../flags.ts";
 import type { Given } from "./table.ts";
@@ -23,6 +24,7 @@ export function replicaOptions(given: Given<typeof REPLICA_FLAGS>): Pick<StartOp
   const mode = sharded ? "sharded" : elect ? "leader" : undefined;
   if (!mode && leaseDuration !== undefined)
     throw new Error("--lease-duration needs --leader-elect or --sharded.");
+  if (leaseDuration !== undefined) leaseLength(leaseDuration);
   return {
     home: home === undefined ? undefined : namespaceOf("--home-namespace", home),
     replicas: mode && { mode, leaseDuration },

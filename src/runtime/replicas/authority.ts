@@ -29,6 +29,8 @@ export interface Workload {
   begin(which: KeyFilter): void;
   /** Lets their reconciles go on for the grace, aborts them, and resolves once they have ended. */
   end(which: KeyFilter, grace: number): Promise<void>;
+  /** Drops from the caches what the authority no longer wants there. */
+  evict(): void;
 }
 
 /** Whoever holds this key, which no object has, does the work that needs doing only once. */

@@ -1,2 +1,3 @@
 // What the package's root entry re-exports from this folder.
+export { type ElectionOptions, type Leadership, whileLeader } from "./election.ts";
 export type { ReplicaOptions } from "./options.ts";

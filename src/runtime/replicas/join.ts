@@ -1,19 +1,29 @@
 import type { Client } from "../../client/api.ts";
+import { SetpointError } from "../../wire/errors.ts";
 import type { Log } from "../log.ts";
 import type { Registry } from "../seeing/registry.ts";
 import { type Authority, soleAuthority } from "./authority.ts";
+import { LeaderAuthority } from "./leader.ts";
+import { candidateOf } from "./lease.ts";
 import type { ReplicaOptions } from "./options.ts";
+import { ShardAuthority } from "./shard.ts";
 
 /** Where a replica meets the others. */
 export interface Meeting {
   readonly client: Client;
   readonly operator: string;
   readonly home: string;
-  readonly scope: readonly string[] | undefined;
   readonly log: Log;
   readonly metrics: Registry;
 }
 
-export function authorityFor(_options: ReplicaOptions | undefined, _meeting: Meeting): Authority {
-  return soleAuthority();
+export function authorityFor(options: ReplicaOptions | undefined, meeting: Meeting): Authority {
+  if (!options) return soleAuthority();
+  const { client, home, log } = meeting;
+  const candidate = candidateOf(client.derive({ namespace: home }), { ...options, log });
+  if (options.mode === "leader") return new LeaderAuthority(candidate, meeting);
+  if (options.mode === "sharded") return new ShardAuthority(candidate, meeting);
+  throw new SetpointError(
+    `The replicas' mode cannot be ${JSON.stringify(options.mode)}: use "leader" or "sharded".`,
+  );
 }

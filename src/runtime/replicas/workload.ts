@@ -47,6 +47,9 @@ export class OperatorWorkload implements Workload {
     for (const loop of this.#loops) loop.abort(which);
     await ended;
     for (const loop of this.#loops) loop.forget(which);
+  }
+
+  evict(): void {
     this.#cache.evict();
   }
 
