@@ -33,12 +33,13 @@ export function kindFile(served: Served): string {
   const tag = deprecation === undefined ? undefined : ({ name: "deprecated", text: deprecation } as const);
   const descriptor = [
     ...docComment({ text: root.description, tag }),
-    `export const ${name}: setpoint.Kind<${name}, ${name}Input> = /* @__PURE__ */ setpoint.kind<${name}>({`,
-    `  apiVersion: ${literal(`${group}/${version}`)},`,
-    `  kind: ${literal(kind)},`,
-    `  plural: ${literal(plural)},`,
-    `  namespaced: ${namespaced},`,
-    "});",
+    `export const ${name}: setpoint.Kind<${name}, ${name}Input> =`,
+    `  /* @__PURE__ */ setpoint.kind<${name}>({`,
+    `    apiVersion: ${literal(`${group}/${version}`)},`,
+    `    kind: ${literal(kind)},`,
+    `    plural: ${literal(plural)},`,
+    `    namespaced: ${namespaced},`,
+    "  });",
   ];
   const declarations = [...names].flatMap(([struct, own]) => [
     declaration(struct, "read", { text: struct.description }, names),
