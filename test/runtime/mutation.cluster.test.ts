@@ -28,7 +28,7 @@ async function admitThrough({ client, namespace }, mutate) {
     reply.setHeader("content-type", "application/json").end(JSON.stringify({ apiVersion, kind, response }));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   await client.create(MutatingWebhookConfiguration, {
     metadata: { name: namespace },
     webhooks: [

@@ -83,9 +83,8 @@ test("names and keys that mean something to JavaScript, YAML or a URL are only n
   const names = ["constructor", "null", "1e3", `${"a.".repeat(126)}a`];
   for (const name of names) await t.create({}, name);
   for (const name of names) await t.ready(name);
-  expect(Object.entries((await t.client.get(ConfigMap, "null")).data).sort()).toEqual(
-    Object.entries(data).sort(),
-  );
+  const stored = await t.client.get(ConfigMap, "null");
+  expect(new Map(Object.entries(stored.data))).toEqual(new Map(Object.entries(data)));
   await t.restart();
   expect(t.writes()).toEqual([]);
   await t.client.patch(ConfigMap, "null", [{ op: "remove", path: "/data/__proto__" }]);
