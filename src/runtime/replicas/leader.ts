@@ -68,17 +68,17 @@ export class LeaderAuthority implements Authority {
   }
 
   /** A rolling update that changes the mode has replicas of both modes for a while. */
-  async #outlastShards(signal: AbortSignal, settled: () => void): Promise<void> {
+  async #outlastShards(term: AbortSignal, settled: () => void): Promise<void> {
     const setbacks = new Setbacks(this.#candidate);
+    const over = new AbortController();
+    const signal = AbortSignal.any([term, over.signal]);
     for (let waits = 0; !signal.aborted; ) {
       try {
-        if ((await this.#roster.read(signal)).claimed === 0n) return;
-        if (waits++ === 0) {
-          this.#meeting.log.info("Waiting for sharded replicas to stop");
-          signal.addEventListener("abort", () => this.#roster.observer.wake(), { once: true });
-        }
+        if ((await this.#roster.read(signal)).claimed === 0n) return over.abort();
+        setbacks.worked();
+        if (waits++ === 0) this.#meeting.log.info("Waiting for sharded replicas to stop");
         settled();
-        await this.#roster.observer.rest();
+        await this.#roster.rest(signal);
       } catch (error) {
         await setbacks.endure(error, signal);
       }

@@ -1,4 +1,5 @@
-import type { SelectOptions } from "../../client/api.ts";
+import type { WatchOptions } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
 import { backoff, pause } from "../../wire/time.ts";
 import { type Candidate, holderOf, Lease, type StoredLease } from "./lease.ts";
 
@@ -22,17 +23,22 @@ export class LeaseObserver {
   }
 
   /** Runs until the signal aborts, and never rejects. */
-  async watch(select: SelectOptions, signal: AbortSignal): Promise<void> {
+  async watch(select: WatchOptions, signal: AbortSignal): Promise<void> {
     const { client, interval } = this.#candidate;
+    let { resourceVersion } = select;
     signal.addEventListener("abort", () => this.wake(), { once: true });
     for (let failures = 1; !signal.aborted; failures++) {
       await client
-        .watch(Lease, { ...select, signal }, (event) => {
+        .watch(Lease, { ...select, resourceVersion, signal }, (event) => {
           failures = 1;
+          resourceVersion =
+            event.type === "BOOKMARK" ? event.resourceVersion : event.object.metadata.resourceVersion;
           if (event.type !== "BOOKMARK" && (this.note(event.object) || event.type === "DELETED")) this.wake();
         })
         // The reads beside it report whatever is wrong.
-        .catch(() => undefined);
+        .catch((error: unknown) => {
+          if (isApiError(error)) resourceVersion = undefined;
+        });
       await pause(backoff(failures, 100, interval), signal);
     }
   }

@@ -17,27 +17,41 @@ export interface Peers {
 /** The Leases of one operator's replicas. */
 export class Roster {
   readonly labels: Labels;
-  readonly observer: LeaseObserver;
+  readonly #observer: LeaseObserver;
   readonly #candidate: Candidate;
+  #version: string | undefined;
+  #watchingUntil: AbortSignal | undefined;
 
   constructor(candidate: Candidate, operator: string) {
     this.#candidate = candidate;
     this.labels = { "setpoint.dev/replica-of": operator };
-    this.observer = new LeaseObserver(candidate);
+    this.#observer = new LeaseObserver(candidate);
   }
 
-  watch(signal: AbortSignal): Promise<void> {
-    return this.observer.watch({ labels: this.labels }, signal);
+  /** Call after a `read`. Waits until another is due, and keeps watching until the signal aborts. */
+  async rest(signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    if (this.#watchingUntil !== signal)
+      void this.#observer.watch({ labels: this.labels, resourceVersion: this.#version }, signal);
+    this.#watchingUntil = signal;
+    await this.#observer.rest();
+  }
+
+  wake(): void {
+    this.#observer.wake();
   }
 
   /** Reads the server's newest state, and retires the Leases that have run out. */
   async read(signal: AbortSignal): Promise<Peers> {
-    const { items } = await briefly(this.#candidate, signal).list(Lease, { labels: this.labels });
-    for (const lease of items) this.observer.note(lease);
+    const { items, resourceVersion } = await briefly(this.#candidate, signal).list(Lease, {
+      labels: this.labels,
+    });
+    this.#version = resourceVersion;
+    for (const lease of items) this.#observer.note(lease);
     const others = items.filter((lease) => holderOf(lease) !== this.#candidate.identity);
-    const expired = others.filter(({ metadata }) => this.observer.timeLeft(metadata.name) === 0);
+    const expired = others.filter(({ metadata }) => this.#observer.timeLeft(metadata.name) === 0);
     const live = others.filter((lease) => !expired.includes(lease));
-    const claims = [...live, ...this.observer.vanished(items)].map(claimOf);
+    const claims = [...live, ...this.#observer.vanished(items)].map(claimOf);
     for (const lease of expired) await this.#retire(lease, signal);
     return {
       members: live.filter(isMember).flatMap((lease) => holderOf(lease) ?? []),

@@ -55,7 +55,6 @@ export class ShardAuthority implements Authority {
       labels: this.#roster.labels,
       annotations: { [SHARES_ANNOTATION]: formatShares(0n) },
     };
-    void this.#roster.watch(signal);
     while (!signal.aborted) {
       let tenure: Tenure;
       try {
@@ -67,7 +66,7 @@ export class ShardAuthority implements Authority {
       }
       const holdings = new Holdings(tenure.term, workload, () => {
         this.#show();
-        this.#roster.observer.wake();
+        this.#roster.wake();
       });
       this.#holdings = holdings;
       try {
@@ -82,7 +81,6 @@ export class ShardAuthority implements Authority {
 
   async #serve(tenure: Tenure, holdings: Holdings, settled: () => void): Promise<void> {
     const signal = AbortSignal.any([tenure.term.signal, this.#leaving.signal]);
-    signal.addEventListener("abort", () => this.#roster.observer.wake());
     // Absent when a write's outcome is unknown.
     let published: Shares | undefined = 0n;
     while (!signal.aborted) {
@@ -95,7 +93,7 @@ export class ShardAuthority implements Authority {
         const claim = wanted | holdings.shares;
         if (claim === published) {
           if (holdings.count("loading") === 0) settled();
-          await this.#roster.observer.rest();
+          await this.#roster.rest(signal);
         } else {
           published = undefined;
           await tenure.publish({ [SHARES_ANNOTATION]: formatShares(claim) });
