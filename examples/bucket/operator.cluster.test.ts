@@ -64,6 +64,8 @@ test("the sample gets a bucket and a Secret that points to it, and its data outl
   await client.delete(Bucket, "basic");
   await untilGone(client, Bucket, "basic");
   expect(await bucket.getObject("cat.jpg")).toBe("meow");
+  const kept = `${status.bucketName} is kept.`;
+  await eventually(async () => (await client.list(Event)).items.some(({ message }) => message === kept));
 });
 
 test("polling writes nothing until there is drift, and then repairs it", async () => {
