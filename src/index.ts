@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 // "setpoint": what an operator's author needs.
 export * as z from "zod";
 export type { ChildOptions, Context, Reference, StatusChange, Waiting } from "./runtime/context.ts";

@@ -82,7 +82,11 @@ test.each(["leader", "sharded"])(
 test("a leader that is cut off starts no write, not even a retry, and stands by when it is back", async () => {
   const { start, tally, proxies } = await fleet("cut-off");
   const [entered, resume] = [gate(), gate()];
-  const beforeWrite = (_name, count) => count === 1 && Promise.all([entered.open(), resume.opened]);
+  const beforeWrite = (_name, count) => {
+    if (count !== 1) return undefined;
+    entered.open();
+    return resume.opened;
+  };
   const first = await start("leader", { leaseDuration: "6s", beforeWrite });
   const second = await start("leader");
   await tally.settled();

@@ -18,7 +18,7 @@ function foreign(name: string) {
   return {
     Monitor: kind({ apiVersion, kind: "Monitor", plural, namespaced: true }),
     install: () => cluster().client.applyObject(defined.definition.crd()),
-    async remove() {
+    remove: async () => {
       await cluster().client.delete(CustomResourceDefinition, `${plural}.${group}`);
       await untilGone(cluster().client, CustomResourceDefinition, `${plural}.${group}`);
     },
@@ -54,7 +54,9 @@ test("applying a kind that is not served says so", async () => {
   const { Monitor } = foreign("absent");
   const { create, notReady } = await start({
     owns: [optional(Monitor)],
-    reconcile: async (_thing, ctx) => void (await ctx.apply(Monitor, { metadata: { name: "a" } })),
+    reconcile: async (_thing, ctx) => {
+      await ctx.apply(Monitor, { metadata: { name: "a" } });
+    },
   });
   await create();
   expect(JSON.stringify((await notReady("KindNotServed")).status)).toContain("monitors.absent.optional.test");
