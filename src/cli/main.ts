@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { ownPackage } from "./package.ts";
+import { declareBuilding } from "./program/build.ts";
 import { withUsageErrors } from "./program/declare.ts";
 import { declareShipping } from "./program/ship.ts";
 import { declareUnderstanding } from "./program/understand.ts";
@@ -16,6 +17,7 @@ function program(args: readonly string[]): Command {
   declareWriting(root, args);
   declareUnderstanding(root);
   declareShipping(root);
+  declareBuilding(root);
   return root;
 }
 
