@@ -103,6 +103,8 @@ export interface Derivation {
   readonly dryRun?: boolean;
   /** Runs before each attempt, retries included, with nothing awaited between it and the send. Throw to refuse. */
   beforeSend?(call: Call): void;
+  /** Gives more headers for one attempt, once no `beforeSend` has refused it. They replace none of ours. */
+  headersFor?(call: Call): Readonly<Record<string, string>> | undefined;
   /** Runs after each attempt, before the caller hears of it. For a watch, when its headers come. */
   afterAttempt?(call: Call, attempt: Attempt): void;
   /** Receives the text of each `Warning` header. */

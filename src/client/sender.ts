@@ -151,6 +151,10 @@ export class Sender {
     if (body !== undefined) sent["content-length"] = Buffer.byteLength(body);
 
     for (const hooks of scope.hooks) hooks.beforeSend?.(call);
+    for (const hooks of scope.hooks) {
+      const added = hooks.headersFor?.(call);
+      for (const name in added) sent[name.toLowerCase()] ??= added[name];
+    }
     const started = performance.now();
     const report = (code: number | undefined, { warning }: IncomingHttpHeaders, reply?: unknown): void => {
       const attempt = { code, milliseconds: performance.now() - started, reply };

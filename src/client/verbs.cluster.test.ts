@@ -178,6 +178,18 @@ describe("a derived client", () => {
     expect(await client.find(ConfigMap, "a")).toBeDefined();
   });
 
+  test("adds headers to each attempt, and replaces none of the client's", async () => {
+    const { client, proxy } = await proxied();
+    let attempt = 0;
+    const headersFor = () => ({ "X-Attempt": String(++attempt), "User-Agent": "other" });
+    proxy.refuse({}, { code: 429, retryAfter: 0 });
+    await client.derive({ headersFor }).create(ConfigMap, named("a"));
+    expect(proxy.requests().map(({ headers }) => [headers["x-attempt"], headers["user-agent"]])).toEqual([
+      ["1", "setpoint"],
+      ["2", "setpoint"],
+    ]);
+  });
+
   test("hears the server's warnings", async () => {
     const warnings = [];
     const { client } = await cluster().namespace();
