@@ -11,7 +11,9 @@ export async function serve(operator: Operator, settings: RunSettings): Promise<
   const { kubeconfig, context } = settings;
   if (settings.installCrds) {
     const client = await connect({ kubeconfig, context });
-    await installCrds(client, crdsOf(operator)).finally(() => client.close());
+    await installCrds(client, crdsOf(operator, settings.home ?? client.namespace)).finally(() =>
+      client.close(),
+    );
   }
   await runProcess(operator, settings);
 }

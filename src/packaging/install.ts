@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../client/api.ts";
 import { kind } from "../schema/kind.ts";
+import { conversionIn, withConversion } from "../webhooks/registration/configurations.ts";
 import { SetpointError } from "../wire/errors.ts";
-import type { Condition, UnknownObject } from "../wire/object.ts";
+import type { Condition, KubeObject, Stored } from "../wire/object.ts";
 
 const CRD = kind({
   apiVersion: "apiextensions.k8s.io/v1",
@@ -13,11 +14,29 @@ const CRD = kind({
 const LIMIT = 60_000;
 
 /** Creates or updates CRDs, and waits until the server serves them. */
-export async function installCrds(client: Client, crds: readonly UnknownObject[]): Promise<void> {
+export async function installCrds(client: Client, crds: readonly KubeObject[]): Promise<void> {
   for (const crd of crds) {
-    const { metadata } = await client.apply(CRD, { ...crd, metadata: { ...crd.metadata } });
+    const { metadata } = await applyCrd(client, crd);
     await untilEstablished(client, metadata.name);
   }
+}
+
+/** Applies a CRD, and leaves its conversion with the process or the Service that has it. */
+export async function applyCrd(client: Client, crd: KubeObject): Promise<Stored> {
+  const name = crd.metadata?.name ?? "";
+  const serving = conversionIn(await client.find(CRD, name));
+  if (serving && !conversionIn(crd)) await dropConversion(client, crd);
+  // The bundle is left to its keeper, who may be about to change it.
+  const wanted =
+    serving && conversionIn(crd) ? withConversion(crd, { ...serving, caBundle: undefined }) : crd;
+  return client.apply(CRD, { ...wanted, metadata: { ...crd.metadata } });
+}
+
+/** An apply cannot do this, since part of the webhook's entry belongs to the operator. */
+export async function dropConversion(client: Client, crd: KubeObject): Promise<void> {
+  const { versions } = (crd as { spec?: { versions?: unknown } }).spec ?? {};
+  const spec = { versions, conversion: { strategy: "None", webhook: null } };
+  await client.patch(CRD, crd.metadata?.name ?? "", { spec });
 }
 
 async function untilEstablished(client: Client, name: string): Promise<void> {

@@ -25,13 +25,14 @@ test("rules are merged and sorted", () => {
       { apiGroups: [""], resources: ["events"], verbs: ["create", "patch"] },
       { apiGroups: ["apps"], resources: ["deployments"], verbs: WATCH },
     ],
+    ops: [expect.objectContaining({ resources: ["leases"] })],
   });
 });
 
 test("with a scope, only cluster-scoped kinds get cluster rules", () => {
   const demo = operatorOf(Deployment, { reads: [Node, Secret] });
   const roles = rolesOf(rbacOf(demo, { namespace: "ops", scope: ["b", "a"] }));
-  expect(Object.keys(roles)).toEqual(["cluster", "a", "b"]);
+  expect(Object.keys(roles)).toEqual(["cluster", "a", "b", "ops"]);
   expect(roles.cluster).toEqual([{ apiGroups: [""], resources: ["nodes"], verbs: WATCH }]);
   expect([readsAllSecrets(demo), readsAllSecrets(demo, ["a"])]).toEqual([true, false]);
 });
@@ -47,7 +48,7 @@ test("two installs of one operator share no object but its CRDs", () => {
 test("a built-in namespace is left out, and the scope reaches the container", () => {
   const objects = manifestsOf(operatorOf(ConfigMap, {}), { namespace: "default", scope: ["b", "a"] });
   expect(objects.map(({ kind }) => kind)).not.toContain("Namespace");
-  expect(objects.at(-1).spec.template.spec.containers[0].args).toEqual(["--namespace=a,b"]);
+  expect(objects.at(-1).spec.template.spec.containers[0].args).toContain("--namespace=a,b");
 });
 
 test("the roles allow exactly what was declared", () => {
@@ -64,7 +65,7 @@ test("the roles allow exactly what was declared", () => {
     (permissions, scope) => {
       const demo = operatorOf(Namespace, { permissions });
       const roles = rolesOf(rbacOf(demo, { namespace: "ops", scope }));
-      const access = accessOf(demo, scope);
+      const access = accessOf(demo, "ops", scope);
       for (const kind of kinds)
         for (const verb of verbs)
           for (const name of ["x", "y", "z"])

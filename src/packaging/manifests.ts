@@ -1,12 +1,15 @@
 import { definedKinds, type Operator } from "../runtime/operator.ts";
 import { resourceName } from "../schema/kind.ts";
+import { conversionIn, crdOf } from "../webhooks/registration/configurations.ts";
 import type { UnknownObject } from "../wire/object.ts";
-import { labelsOf, rbacOf } from "./rbac.ts";
+import { deploymentOf, servingOf } from "./deployment.ts";
+import { rbacOf } from "./rbac.ts";
+import { type Install, ISSUERS, injected, webhooksOf } from "./webhooks.ts";
 
-export { rbacOf };
+export { ISSUERS, rbacOf };
 
 /** The parts of an install, in the order in which they are applied. */
-export const PARTS = ["crds", "namespace", "rbac", "deployment"] as const;
+export const PARTS = ["crds", "namespace", "rbac", "deployment", "webhooks"] as const;
 export type Part = (typeof PARTS)[number];
 
 export interface ManifestOptions {
@@ -16,28 +19,31 @@ export interface ManifestOptions {
   readonly scope?: readonly string[];
   /** An image whose entry point takes the flags of `setpoint run`; `<name>:latest` by default. */
   readonly image?: string;
+  /** Who issues the webhooks' certificate; the operator by default. */
+  readonly certificates?: Install["certificates"];
   readonly only?: readonly Part[];
 }
 
 const BUILT_IN_NAMESPACES = ["default", "kube-node-lease", "kube-public", "kube-system"];
-/** The "nonroot" user of distroless images. */
-const USER = 65532;
 
-/** The CRDs of the kinds that the operator defines, sorted by name. */
-export function crdsOf(operator: Operator): UnknownObject[] {
+/** The CRDs of the kinds that the operator defines, sorted by name, for an install in this namespace. */
+export function crdsOf(operator: Operator, namespace: string = operator.name): UnknownObject[] {
   return definedKinds(operator)
     .sort((a, b) => (resourceName(a) < resourceName(b) ? -1 : 1))
-    .flatMap((kind) => kind.definition?.crd() ?? []);
+    .flatMap((kind) => crdOf(kind, operator.name, namespace));
 }
 
 /** Everything that installs the operator, in the order in which to apply it. */
 export function manifestsOf(operator: Operator, options: ManifestOptions = {}): UnknownObject[] {
-  const { namespace = operator.name, scope, only = PARTS } = options;
+  const { namespace = operator.name, scope, certificates = "operator", only = PARTS } = options;
+  const install = { namespace, scope, certificates };
   const parts: Record<Part, () => UnknownObject[]> = {
-    crds: () => crdsOf(operator),
+    crds: () =>
+      crdsOf(operator, namespace).map((crd) => (conversionIn(crd) ? injected(operator, install, crd) : crd)),
     namespace: () => (BUILT_IN_NAMESPACES.includes(namespace) ? [] : [namespaceOf(namespace)]),
-    rbac: () => rbacOf(operator, { namespace, scope }),
-    deployment: () => [deploymentOf(operator, namespace, options)],
+    rbac: () => rbacOf(operator, { namespace, scope, webhooks: servingOf(operator, install) }),
+    deployment: () => deploymentOf(operator, install, options.image ?? `${operator.name}:latest`),
+    webhooks: () => webhooksOf(operator, install),
   };
   return PARTS.filter((part) => only.includes(part)).flatMap((part) => parts[part]());
 }
@@ -45,49 +51,4 @@ export function manifestsOf(operator: Operator, options: ManifestOptions = {}): 
 // It has no Pod Security label: the operator may share it with workloads that need more.
 function namespaceOf(name: string): UnknownObject {
   return { apiVersion: "v1", kind: "Namespace", metadata: { name } };
-}
-
-function deploymentOf(operator: Operator, namespace: string, options: ManifestOptions): UnknownObject {
-  const { name } = operator;
-  const { image = `${name}:latest`, scope = [] } = options;
-  const labels = labelsOf(operator);
-  const container = {
-    name: "operator",
-    image,
-    ...(scope.length > 0 && { args: [`--namespace=${[...new Set(scope)].sort().join(",")}`] }),
-    // No memory limit: the cache grows with the cluster, and a guess would kill it on a large one.
-    resources: { requests: { cpu: "50m", memory: "128Mi" } },
-    securityContext: {
-      allowPrivilegeEscalation: false,
-      readOnlyRootFilesystem: true,
-      capabilities: { drop: ["ALL"] },
-    },
-    terminationMessagePolicy: "FallbackToLogsOnError",
-    volumeMounts: [{ name: "tmp", mountPath: "/tmp" }],
-  };
-  return {
-    apiVersion: "apps/v1",
-    kind: "Deployment",
-    metadata: { name, namespace, labels },
-    spec: {
-      replicas: 1,
-      // A rolling update would have two copies at work at once.
-      strategy: { type: "Recreate" },
-      selector: { matchLabels: labels },
-      template: {
-        metadata: { labels },
-        spec: {
-          serviceAccountName: name,
-          securityContext: {
-            runAsNonRoot: true,
-            runAsUser: USER,
-            runAsGroup: USER,
-            seccompProfile: { type: "RuntimeDefault" },
-          },
-          containers: [container],
-          volumes: [{ name: "tmp", emptyDir: {} }],
-        },
-      },
-    },
-  };
 }

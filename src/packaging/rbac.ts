@@ -1,5 +1,8 @@
 import { type Access, accessOf } from "../runtime/access.ts";
 import type { Operator } from "../runtime/operator.ts";
+import { servingAccess } from "../webhooks/access.ts";
+import type { WebhookServing } from "../webhooks/options.ts";
+import { serviceName } from "../webhooks/registration/names.ts";
 import type { UnknownObject } from "../wire/object.ts";
 
 export interface RbacOptions {
@@ -9,6 +12,8 @@ export interface RbacOptions {
   readonly name?: string;
   /** The namespaces that the operator watches; all by default. */
   readonly scope?: readonly string[];
+  /** How it will serve its webhooks; behind its Service by default. */
+  readonly webhooks?: WebhookServing;
 }
 
 interface Rule {
@@ -38,7 +43,7 @@ export function labelsOf({ name }: Operator): Record<string, string> {
 export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[] {
   const { namespace, name = operator.name, scope } = options;
   const labels = labelsOf(operator);
-  const grants = grantsOf(operator, namespace, scope);
+  const grants = grantsOf(operator, options);
   // Roles live outside the install's namespace, where two installs of one operator must not share them.
   const role = `${name}:${namespace}`;
   const roles = sorted(grants.map((grant) => grant.namespace ?? "")).flatMap((place) => {
@@ -61,14 +66,18 @@ export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[
 
 /** Whether the install's ServiceAccount can read every Secret in the cluster. */
 export function readsAllSecrets(operator: Operator, scope?: readonly string[]): boolean {
-  return grantsOf(operator, operator.name, scope).some(
+  return grantsOf(operator, { namespace: operator.name, scope }).some(
     ({ namespace, group, resource, name, verb }) =>
       !namespace && !name && !group && resource === "secrets" && ["get", "list", "watch"].includes(verb),
   );
 }
 
-function grantsOf(operator: Operator, home: string, scope?: readonly string[]): Grant[] {
-  const all = accessOf(operator, home, scope?.length ? scope : undefined).flatMap(split);
+function grantsOf(operator: Operator, options: RbacOptions): Grant[] {
+  const { namespace: home, webhooks = { service: serviceName(operator.name) } } = options;
+  const scope = options.scope?.length ? options.scope : undefined;
+  const all = [...accessOf(operator, home, scope), ...servingAccess(operator, home, scope, webhooks)].flatMap(
+    split,
+  );
   return all.filter((grant) => !all.some((other) => covers(other, grant) && !covers(grant, other)));
 }
 

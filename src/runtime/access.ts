@@ -15,15 +15,24 @@ const LEASES = { group: "coordination.k8s.io", plural: "leases", namespaced: tru
 const SERVICE_ACCOUNTS = { group: "", plural: "serviceaccounts", namespaced: true };
 
 /** The namespaces in which a controller reaches kinds other than its own, when the operator has a scope. */
-export function reachOf(controller: Controller, scope?: readonly string[]): readonly string[] | undefined {
-  const { otherNamespaces } = controller;
+export function reachOf(
+  { otherNamespaces }: Pick<Controller, "otherNamespaces">,
+  scope?: readonly string[],
+): readonly string[] | undefined {
   return scope && [...new Set([...scope, ...(otherNamespaces === "all" ? [] : otherNamespaces)])].sort();
 }
 
-/** Everything that the runtime may ask of the server for this operator, in the given namespaces or in all. */
+/** Everything that controllers and webhooks may ask of the server for this operator, in the given namespaces or in all. */
 export function accessOf(operator: Operator, home: string, scope?: readonly string[]): Access[] {
   return [
     ...operator.controllers.flatMap((controller) => controllerAccess(controller, scope)),
+    ...operator.webhooks.flatMap((webhook) =>
+      webhook.reads.map((kind) => ({
+        kind,
+        verbs: WATCH,
+        namespaces: kind.namespaced ? reachOf(webhook, scope) : undefined,
+      })),
+    ),
     ...migrationAccess(definedKinds(operator), scope),
     // Each shard has a Lease with a random name, so these cannot be limited by name.
     { kind: LEASES, verbs: [...WATCH, "create", "update", "delete"], namespaces: [home] },

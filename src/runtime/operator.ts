@@ -1,4 +1,5 @@
 import { type Kind, resourceName } from "../schema/kind.ts";
+import type { Webhook } from "../webhooks/admission/declare.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { isDnsLabel } from "../wire/names.ts";
 import type { Controller } from "./controller.ts";
@@ -6,7 +7,9 @@ import type { Controller } from "./controller.ts";
 export interface OperatorOptions {
   /** Names the Deployment and its RBAC, and marks every child, so it must not change. */
   readonly name: string;
-  readonly controllers: readonly Controller[];
+  readonly controllers?: readonly Controller[];
+  /** Results of `validation()` and `mutation()`. Mutations run in this order. */
+  readonly webhooks?: readonly Webhook[];
 }
 
 /** An operator's declaration. It holds no state, so it can be started any number of times. */
@@ -14,17 +17,39 @@ export interface Operator {
   readonly [Symbol.toStringTag]: "SetpointOperator";
   readonly name: string;
   readonly controllers: readonly Controller[];
+  readonly webhooks: readonly Webhook[];
 }
 
-/** Gathers controllers into an operator. Export it as the file's default. */
+/** Gathers controllers and webhooks into an operator. Export it as the file's default. */
 export function operator(options: OperatorOptions): Operator {
-  const problem = problemOf(options);
+  const { controllers = [], webhooks = [] } = options;
+  const declared = { ...options, controllers, webhooks };
+  const problem = problemOf(options) ?? webhookProblem(webhooks);
   if (problem)
     throw new SetpointError(`The operator ${JSON.stringify(options.name)} is invalid: ${problem}.`);
-  return Object.freeze({ [Symbol.toStringTag]: "SetpointOperator" as const, ...options });
+  return Object.freeze({ [Symbol.toStringTag]: "SetpointOperator" as const, ...declared });
 }
 
-function problemOf({ name, controllers }: OperatorOptions): string | undefined {
+function webhookProblem(webhooks: readonly Webhook[]): string | undefined {
+  if (!Array.isArray(webhooks) || webhooks.some((each) => typeof each?.handle !== "function")) {
+    return '"webhooks" must list results of validation() or mutation()';
+  }
+  const all = webhooks as readonly Webhook[];
+  const twin = all.find((one, at) =>
+    all.slice(0, at).some(({ type, name }) => type === one.type && name === one.name),
+  );
+  return twin && `two webhooks that ${twin.type} are named "${twin.name}"; give one another name`;
+}
+
+function problemOf({
+  name,
+  webhooks,
+  controllers = webhooks && [],
+  ...rest
+}: OperatorOptions): string | undefined {
+  // A misspelt "webhooks" would otherwise turn policy off in silence.
+  const [stray] = Object.keys(rest);
+  if (stray) return `it has no option "${stray}"`;
   if (!isDnsLabel(name)) return "its name must be at most 63 lower-case letters, digits and dashes";
   if (!Array.isArray(controllers) || controllers.some((each) => typeof each?.reconcile !== "function")) {
     return '"controllers" must list results of controller()';
@@ -48,15 +73,36 @@ export function isOperator(value: unknown): value is Operator {
 }
 
 /** The kinds made by `resource()` that the operator uses: those whose CRDs it ships. */
-export function definedKinds({ controllers }: Operator): Kind[] {
-  const used = controllers.flatMap((each) => [
-    each.kind,
-    ...each.owns,
-    ...each.reads,
-    ...each.writes,
-    ...each.deletes,
-  ]);
-  return [
-    ...new Map(used.filter((kind) => kind.definition).map((kind) => [resourceName(kind), kind])).values(),
+export function definedKinds({ controllers, webhooks }: Operator): Kind[] {
+  const used = [
+    ...controllers.flatMap((each) => [
+      each.kind,
+      ...each.owns,
+      ...each.reads,
+      ...each.writes,
+      ...each.deletes,
+    ]),
+    ...webhooks.flatMap((each) => [each.kind, ...each.reads]),
   ];
+  return newestOf(used.filter((kind) => kind.definition));
+}
+
+/** One kind for each resource: of two versions, the one whose CRD holds the other too. */
+export function newestOf(kinds: readonly Kind[]): Kind[] {
+  const count = ({ definition }: Kind): number => definition?.versions.length ?? 0;
+  const newest = new Map<string, Kind>();
+  for (const kind of kinds) {
+    if (count(kind) >= count(newest.get(resourceName(kind)) ?? kind)) newest.set(resourceName(kind), kind);
+  }
+  return [...newest.values()];
+}
+
+/** The kinds whose conversion webhook the operator serves. */
+export function convertedKinds(operator: Operator): Kind[] {
+  return definedKinds(operator).filter((kind) => kind.definition?.convert);
+}
+
+/** Whether the API server needs to call the operator, for admission or for conversion. */
+export function hasWebhooks(operator: Operator): boolean {
+  return operator.webhooks.length > 0 || convertedKinds(operator).length > 0;
 }

@@ -3,10 +3,13 @@ import { join, resolve } from "node:path";
 import type { Client } from "../client/api.ts";
 import { createClient, loadConfig } from "../client/index.ts";
 import { Namespace, ServiceAccount } from "../kinds/index.ts";
-import type { Operator } from "../runtime/operator.ts";
+import { hasWebhooks, type Operator } from "../runtime/operator.ts";
 import type { Kind } from "../schema/kind.ts";
+import { removeAbandoned } from "../webhooks/registration/abandoned.ts";
+import { registeredName } from "../webhooks/registration/names.ts";
 import { Cleanup } from "./cleanup.ts";
-import { crdsFor, FIELD_MANAGER, type Installable, ignore } from "./crds.ts";
+import { Converter } from "./converter.ts";
+import { crdsFor, FIELD_MANAGER, type Installable, ignore, kindsIn } from "./crds.ts";
 import { type Credentials, grant, revoke } from "./credentials.ts";
 import { distinctKinds, dropFinalizers, InstalledCrds } from "./installed.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";
@@ -43,7 +46,7 @@ export interface TestCluster extends Credentials, AsyncDisposable {
   /** A ServiceAccount with the operator's generated RBAC, already in force. */
   credentialsFor(
     operator: Operator,
-    options?: { readonly namespaces?: readonly string[] },
+    options?: Pick<RunOptions, "namespaces" | "webhooks">,
   ): Promise<Credentials>;
   /** Starts a fault proxy in front of the API server. */
   proxy(options?: ProxyOptions): Promise<FaultProxy>;
@@ -59,16 +62,17 @@ export async function testCluster(options: TestClusterOptions = {}): Promise<Tes
   const named = namedKubeconfig(options);
   if (!named) {
     const plane = await startControlPlane(options);
-    return attach(plane, plane.client, { throwaway: true, close: () => plane.stop() });
+    return prepare(attach(plane, plane.client, { throwaway: true, close: () => plane.stop() }), options);
   }
   const config = await loadConfig({ kubeconfig: named });
   const client = createClient(config);
-  const cluster = attach({ config, kubeconfig: resolve(named) }, client, {
-    throwaway: false,
-    close: () => client.close(),
-  });
+  const ending = { throwaway: false, close: (): void => client.close() };
+  return prepare(attach({ config, kubeconfig: resolve(named) }, client, ending), options);
+}
+
+async function prepare(cluster: TestCluster, options: TestClusterOptions): Promise<TestCluster> {
   try {
-    await client.request({ path: "/version", signal: options.signal });
+    await cluster.client.request({ path: "/version", signal: options.signal });
     await cluster.install(...(options.crds ?? []));
     return cluster;
   } catch (error) {
@@ -85,7 +89,8 @@ function attach(
 ): TestCluster {
   const id = randomBytes(4).toString("hex");
   const admin = client.derive({ fieldManager: FIELD_MANAGER });
-  const crds = new InstalledCrds(client, id);
+  const crds = new InstalledCrds(client, id, throwaway);
+  const converter = new Converter();
   const controlled: Kind[] = [];
   const accounts = new Map<string, Promise<Credentials>>();
   // Operators stop before anything that they use goes, in whatever order they were made.
@@ -99,12 +104,16 @@ function attach(
   /** What is in a throwaway cluster goes with it. */
   const inCluster = (step: () => unknown): void => made.add(() => (throwaway ? undefined : step()));
   all.add(close);
+  all.add(() => converter.stop());
   all.add(() => made.run());
   all.add(() => operators.run());
   inCluster(() => crds.removeAll());
 
   const install = async (...things: readonly Installable[]): Promise<void> => {
-    await made.during(() => Promise.all(crdsFor(things).map((crd) => crds.install(crd))));
+    await made.during(async () => {
+      const served = await converter.serve(kindsIn(things), crdsFor(things));
+      await Promise.all(served.map((crd) => crds.install(crd)));
+    });
   };
 
   const createNamespace = async (name: string): Promise<() => Promise<void>> => {
@@ -122,7 +131,10 @@ function attach(
     return remove;
   };
 
-  const credentialsFor: TestCluster["credentialsFor"] = (operator, { namespaces: scope } = {}) =>
+  const credentialsFor: TestCluster["credentialsFor"] = (
+    operator,
+    { namespaces: scope, webhooks = {} } = {},
+  ) =>
     made.during(async () => {
       const { rbacOf } = await import("../packaging/manifests.ts");
       const namespace = `test-${id}-operators`;
@@ -133,10 +145,13 @@ function attach(
         return folder;
       })();
       const folder = await home;
-      const key = JSON.stringify(rbacOf(operator, { namespace, scope }));
+      const key = JSON.stringify(rbacOf(operator, { namespace, scope, webhooks }));
       const create = async (): Promise<Credentials> => {
         const name = `${operator.name}-${++serial}`;
-        const rbac = rbacOf(operator, { namespace, name, scope });
+        const rbac = rbacOf(operator, { namespace, name, scope, webhooks });
+        // Another process with these credentials may be killed before it can withdraw its webhooks.
+        if (hasWebhooks(operator))
+          inCluster(() => removeAbandoned(admin, registeredName(operator.name, scope), webhooks.url));
         inCluster(() => revoke(admin, rbac));
         const granted = await grant(admin, config, { namespace, name }, rbac);
         return { config: granted, kubeconfig: await writeKubeconfig(join(folder.path, name), granted) };

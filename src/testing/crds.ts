@@ -1,7 +1,8 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
-import { definedKinds, isOperator, type Operator } from "../runtime/operator.ts";
+import { definedKinds, isOperator, newestOf, type Operator } from "../runtime/operator.ts";
 import { type Kind, kind } from "../schema/kind.ts";
+import { crdOf } from "../webhooks/registration/configurations.ts";
 import { SetpointError } from "../wire/errors.ts";
 import type { Condition, KubeObject, Stored } from "../wire/object.ts";
 import { eventually } from "./wait.ts";
@@ -33,16 +34,28 @@ export const CRD = kind<Crd>({
 
 export const FIELD_MANAGER = "setpoint-testing";
 
+function isDefined(thing: Installable): thing is Kind {
+  return "definition" in thing && thing.definition !== undefined;
+}
+
+/** The kinds made by `resource()` among these things. */
+export function kindsIn(things: readonly Installable[]): Kind[] {
+  return newestOf(
+    things.flatMap((thing) => (isOperator(thing) ? definedKinds(thing) : isDefined(thing) ? [thing] : [])),
+  );
+}
+
 export function crdsFor(things: readonly Installable[]): Crd[] {
-  const crds = things
-    .flatMap((thing): (Kind | KubeObject)[] => (isOperator(thing) ? definedKinds(thing) : [thing]))
-    .map((thing) => {
-      if ("spec" in thing && thing.kind === CRD.kind) return thing as Crd;
-      if ("definition" in thing && thing.definition) return thing.definition.crd() as unknown as Crd;
-      throw new SetpointError(
-        `Cannot install ${thing.kind}: give a kind made by resource(), an operator, or a CustomResourceDefinition.`,
-      );
-    });
+  const given = things.flatMap((thing) => {
+    if (isOperator(thing) || isDefined(thing)) return [];
+    if ("spec" in thing && thing.kind === CRD.kind) return [thing as Crd];
+    throw new SetpointError(
+      `Cannot install ${thing.kind}: give a kind made by resource(), an operator, or a CustomResourceDefinition.`,
+    );
+  });
+  // Without a webhook, the server would store one version's fields as another's. This one refuses instead.
+  const unserved = (kind: Kind): unknown[] => crdOf(kind, "setpoint-testing", "default");
+  const crds = [...(kindsIn(things).flatMap(unserved) as Crd[]), ...given];
   return [...new Map(crds.map((crd) => [crd.metadata.name, crd])).values()];
 }
 

@@ -1,6 +1,8 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
+import { dropConversion } from "../packaging/install.ts";
 import { type Kind, resourceName } from "../schema/kind.ts";
+import { type ClientConfig, conversionIn, withConversion } from "../webhooks/registration/configurations.ts";
 import type { Stored } from "../wire/object.ts";
 import { CRD, type Crd, FIELD_MANAGER, ignore, storedKind, untilServed } from "./crds.ts";
 import { eventually } from "./wait.ts";
@@ -19,7 +21,10 @@ export class InstalledCrds {
     { readonly crd: Crd; readonly text: string; readonly done: Promise<void> }
   >();
 
-  constructor(client: Client, id: string) {
+  readonly #throwaway: boolean;
+
+  constructor(client: Client, id: string, throwaway: boolean) {
+    this.#throwaway = throwaway;
     this.#client = client.derive({ fieldManager: FIELD_MANAGER });
     this.#mark = `${USER_PREFIX}${id}`;
   }
@@ -46,12 +51,20 @@ export class InstalledCrds {
     const { name } = crd.metadata;
     for (;;) {
       const { live } = await eventually(async () => {
-        const live = await this.#client.find(CRD, name, { metadataOnly: true });
+        const live = await this.#client.find(CRD, name);
         if (live?.metadata.deletionTimestamp)
           throw new Error(`The CRD ${name} is still being deleted: remove its objects' finalizers.`);
         return { live };
       });
       const users = usersOf(live);
+      const [serving, wanted] = [conversionIn(live), conversionIn(crd)];
+      const isOurs = users.length > 0 || this.#throwaway;
+      if (serving && isOurs && (!wanted || (wanted.url && !serving.url))) {
+        await (wanted ? this.#redirect(name, wanted) : dropConversion(this.#client, crd));
+        continue;
+      }
+      // A CRD that tests did not make keeps the conversion webhook that it has.
+      const kept = serving && wanted && !isOurs ? withConversion(crd, serving) : crd;
       const marks = !live || users.length > 0 ? [...users, this.#mark] : [];
       const annotations = {
         ...crd.metadata.annotations,
@@ -60,9 +73,15 @@ export class InstalledCrds {
       // With a version that no object has, an apply can only create.
       const { uid, resourceVersion = "1" } = live?.metadata ?? {};
       const metadata = { ...crd.metadata, annotations, uid, resourceVersion };
-      const written = await this.#client.apply(CRD, { ...crd, metadata }).catch(ignore(409));
+      const written = await this.#client.apply(CRD, { ...kept, metadata }).catch(ignore(409));
       if (written) return written;
     }
+  }
+
+  /** An apply would leave the Service beside the URL, which the server refuses. */
+  async #redirect(name: string, to: ClientConfig): Promise<void> {
+    const clientConfig = { ...to, service: null };
+    await this.#client.patch(CRD, name, { spec: { conversion: { webhook: { clientConfig } } } });
   }
 
   async removeAll(): Promise<void> {
@@ -83,6 +102,8 @@ export class InstalledCrds {
           });
         } else {
           await this.#client.delete(CRD, name, { preconditions: { uid, resourceVersion } });
+          // The server must read the objects to delete them, and the webhook is about to go.
+          if (conversionIn(crd)) await dropConversion(this.#client, crd);
           await dropFinalizers(this.#client, storedKind(crd));
         }
         return;

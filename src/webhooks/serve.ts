@@ -1,9 +1,9 @@
 import type { Cache } from "../cache/cache.ts";
 import type { Client } from "../client/api.ts";
 import type { Log } from "../runtime/log.ts";
-import type { Operator } from "../runtime/operator.ts";
+import { hasWebhooks, type Operator } from "../runtime/operator.ts";
 import type { Registry } from "../runtime/seeing/registry.ts";
-import type { WebhookServing } from "./options.ts";
+import { checkServing, type WebhookServing } from "./options.ts";
 
 /** What the webhooks use of a running operator. */
 export interface WebhookHost {
@@ -29,8 +29,13 @@ export interface ServedWebhooks {
 
 /** Runs before the caches start, since listing a kind can need its conversion webhook. */
 export async function serveWebhooks(
-  _host: WebhookHost,
-  _options: WebhookServing = {},
+  host: WebhookHost,
+  options: WebhookServing = {},
 ): Promise<ServedWebhooks | undefined> {
-  return undefined;
+  checkServing(options);
+  if (options.skip || !hasWebhooks(host.operator)) return undefined;
+  const { Serving } = await import("./serving.ts");
+  const serving = new Serving(host, options);
+  await serving.start();
+  return serving;
 }

@@ -1,4 +1,11 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject, randomBytes, webcrypto } from "node:crypto";
+import {
+  createPrivateKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomBytes,
+  webcrypto,
+  X509Certificate,
+} from "node:crypto";
 import { isIP } from "node:net";
 import type * as X509 from "@peculiar/x509";
 import { type Duration, milliseconds } from "./duration.ts";
@@ -45,6 +52,12 @@ export async function issueCertificate(authority: Identity, options: Certificate
     new x509.ExtendedKeyUsageExtension([names.length > 0 ? serverAuth : clientAuth]),
     ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
   ]);
+}
+
+/** When one of our certificates was issued, and when any certificate expires, as milliseconds since 1970. */
+export function validityOf(cert: string): { readonly issued: number; readonly expires: number } {
+  const { validFrom, validTo } = new X509Certificate(cert);
+  return { issued: Date.parse(validFrom) + BACKDATED_BY, expires: Date.parse(validTo) };
 }
 
 async function library(): Promise<typeof X509> {

@@ -57,7 +57,7 @@ test("dev follows saves of sources and samples, survives broken ones, and cleans
   await holds("three.");
   expect(JSON.stringify((await client.list(Role)).items[0].rules)).toContain('"services"');
 
-  process.kill(-child.pid, "SIGINT");
+  process.kill(-Number(child.pid), "SIGINT");
   expect((await ended).code).toBe(0);
   expect([processesUsing(tmp), readdirSync(tmp), (await client.list(Role)).items]).toEqual([[], [], []]);
   expect((await client.list(ServiceAccount)).items.map(({ metadata }) => metadata.name)).toEqual(["default"]);

@@ -3,13 +3,15 @@ import type { Client } from "../../client/api.ts";
 import { isApiError } from "../../client/errors.ts";
 import { type ClusterConfig, createClient, loadConfig } from "../../client/index.ts";
 import { Namespace } from "../../kinds/index.ts";
-import { CRD, crdsFor, ignore, untilServed } from "../../testing/crds.ts";
+import { applyCrd } from "../../packaging/install.ts";
+import { type Crd, crdsFor, ignore, untilServed } from "../../testing/crds.ts";
 import { grant, revoke } from "../../testing/credentials.ts";
 import { writeKubeconfig } from "../../testing/kubeconfig.ts";
 import { kubectlPath } from "../../testing/kubectl.ts";
 import { type ControlPlane, startControlPlane } from "../../testing/plane/control-plane.ts";
+import { removeAbandoned } from "../../webhooks/registration/abandoned.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
-import type { UnknownObject } from "../../wire/object.ts";
+import type { Stored, UnknownObject } from "../../wire/object.ts";
 import { say, shellWord } from "../terminal.ts";
 
 export interface ClusterChoice {
@@ -27,6 +29,7 @@ export class DevCluster {
   readonly #config: ClusterConfig;
   readonly #plane: ControlPlane | undefined;
   #granted: readonly UnknownObject[] = [];
+  #webhooks: { readonly name: string; readonly url: string | undefined } | undefined;
 
   static async open(
     { kubeconfig, context, namespace }: ClusterChoice,
@@ -58,7 +61,8 @@ export class DevCluster {
 
   async install(crds: readonly UnknownObject[]): Promise<void> {
     try {
-      for (const crd of crdsFor(crds)) await untilServed(this.client, await this.client.apply(CRD, crd));
+      for (const crd of crdsFor(crds))
+        await untilServed(this.client, (await applyCrd(this.client, crd)) as Stored<Crd>);
     } catch (error) {
       if (!this.#plane || !isApiError(error, 422) || !/immutable|storedVersions/.test(error.message))
         throw error;
@@ -78,9 +82,16 @@ export class DevCluster {
     return writeKubeconfig(kubeconfig, await grant(this.#admin, this.#config, { name, namespace }, rbac));
   }
 
+  /** Removes what the last version left registered, as when it was killed, and notes the next one's name. */
+  async expectWebhooks(name: string | undefined, url?: string): Promise<void> {
+    if (this.#webhooks) await removeAbandoned(this.#admin, this.#webhooks.name, this.#webhooks.url);
+    this.#webhooks = name === undefined ? undefined : { name, url };
+  }
+
   async close(): Promise<void> {
     try {
-      await (this.#plane ? this.#plane.stop() : revoke(this.#admin, this.#granted));
+      if (this.#plane) await this.#plane.stop();
+      else await Promise.all([revoke(this.#admin, this.#granted), this.expectWebhooks(undefined)]);
     } finally {
       this.#admin.close();
     }

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import type { Client } from "../../client/api.ts";
 import type { LogLevel } from "../../runtime/log.ts";
+import type { WebhookServing } from "../../webhooks/options.ts";
 import { compile } from "../load/compile.ts";
 import { withScratch } from "../load/load.ts";
 import { locateOperator, shownPath } from "../load/locate.ts";
@@ -12,6 +13,7 @@ import { Snapshot, until } from "./watch.ts";
 
 export interface DevOptions extends ClusterChoice {
   readonly logLevel: LogLevel;
+  readonly webhooks?: WebhookServing;
   /** Runs once the cluster is up. The session ends when it does. */
   readonly alongside?: (client: Client) => Promise<void>;
 }
@@ -82,20 +84,21 @@ class Session {
   }
 
   async #reload(): Promise<void> {
-    const { entry, scratch, cluster, signal, namespace, logLevel } = this.#setting;
+    const { entry, scratch, cluster, signal, namespace, logLevel, webhooks = {} } = this.#setting;
     const bundle = join(scratch, "operator.mjs");
     const settled = new AbortController();
     let next: Version | undefined;
     try {
       await this.#compile(bundle);
       const scope = namespace === undefined ? undefined : [namespace];
-      next = new Version({ bundle, entry, namespace: cluster.client.namespace, scope, logLevel });
+      next = new Version({ bundle, entry, namespace: cluster.client.namespace, scope, logLevel, webhooks });
       // A version that hangs as it loads must not hold up the next save, or Ctrl-C.
       const overtaken = until(() => this.#sources.changed(), AbortSignal.any([signal, settled.signal]));
       const needs = await Promise.race([next.needs, overtaken]);
       if (!needs) return;
       await cluster.install(needs.crds);
       await this.#stopRunning();
+      await cluster.expectWebhooks(needs.registers, webhooks.url);
       const kubeconfig = await cluster.grant(needs.rbac, join(scratch, "kubeconfig"));
       if (!(await Promise.race([next.start(kubeconfig), overtaken]))) return;
       this.#keep(next);

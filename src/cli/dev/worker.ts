@@ -1,7 +1,10 @@
 // The process in which `dev` runs one version of the operator.
 import { crdsOf, rbacOf } from "../../packaging/manifests.ts";
 import type { LogLevel } from "../../runtime/log.ts";
+import { hasWebhooks } from "../../runtime/operator.ts";
 import { runProcess } from "../../runtime/process.ts";
+import type { WebhookServing } from "../../webhooks/options.ts";
+import { registeredName } from "../../webhooks/registration/names.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { UnknownObject } from "../../wire/object.ts";
 import { logLines, recordLines } from "../format.ts";
@@ -15,6 +18,7 @@ export interface Job {
   readonly namespace: string;
   readonly scope?: readonly string[];
   readonly logLevel: LogLevel;
+  readonly webhooks: WebhookServing;
 }
 
 /** What the cluster needs before this version can start. */
@@ -22,6 +26,8 @@ export interface Needs {
   readonly name: string;
   readonly crds: readonly UnknownObject[];
   readonly rbac: readonly UnknownObject[];
+  /** The name under which it will register webhooks, if it has any. */
+  readonly registers?: string;
 }
 
 export type Report = { readonly needs: Needs } | { readonly started: true } | { readonly error: string };
@@ -30,7 +36,7 @@ function report(message: Report): Promise<unknown> {
   return new Promise((sent) => process.send?.(message, undefined, undefined, sent));
 }
 
-async function work({ bundle, entry, namespace, scope, logLevel }: Job): Promise<void> {
+async function work({ bundle, entry, namespace, scope, logLevel, webhooks }: Job): Promise<void> {
   // Only an idle event loop reveals a top-level await that cannot finish.
   process.channel?.unref();
   const operator = await evaluate(bundle, entry);
@@ -38,12 +44,15 @@ async function work({ bundle, entry, namespace, scope, logLevel }: Job): Promise
   const granted = new Promise<string>((resolve) => process.once("message", resolve));
   // The name keeps it apart from a real install, and from another `dev`, on the same cluster.
   const name = `${operator.name}-dev-${process.ppid}`;
-  const rbac = rbacOf(operator, { namespace, name, scope });
-  await report({ needs: { name: operator.name, crds: crdsOf(operator), rbac } });
+  const rbac = rbacOf(operator, { namespace, name, scope, webhooks });
+  const registers =
+    hasWebhooks(operator) && !webhooks.skip ? registeredName(operator.name, scope) : undefined;
+  await report({ needs: { name: operator.name, crds: crdsOf(operator), rbac, registers } });
   await runProcess(operator, {
     kubeconfig: await granted,
     namespaces: scope,
     logLevel,
+    webhooks,
     log(line): void {
       // The reconcile's own line says all of this but a stack trace.
       const repeats = ["Reconciled", "Reconcile failed"].includes(line.message) && !line.stack;
