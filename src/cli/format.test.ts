@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { logLines, recordLines } from "./format.ts";
+import { diffLines, logLines, recordLines } from "./format.ts";
 import { harmless, shellWord } from "./terminal.ts";
 
 const time = new Date(2026, 0, 2, 3, 4, 5).toISOString();
@@ -20,6 +20,7 @@ test("a reconcile shows its result, cause, time and writes", () => {
       { action: "created", object: child },
       { action: "status", object },
     ],
+    effects: [{ description: "create bucket a", result: "done" }],
     result: "waiting",
     reason: "RollingOut",
     nextIn: 1500,
@@ -28,6 +29,26 @@ test("a reconcile shows its result, cause, time and writes", () => {
     "03:04:05 Website shop/a waiting: RollingOut (cause: changed, Deployment a deleted; 12ms; again in 1.5s)",
     "created Deployment a",
     "wrote status",
+    "effect done: create bucket a",
+  ]);
+});
+
+test("a diff shows added, removed and changed fields, and only the lines of a file that differ", () => {
+  const diff = [
+    { path: "a", to: 1 },
+    { path: "b", from: ["x"] },
+    { path: "c", from: "1", to: "two\n+ d: 4" },
+    { path: "file", from: "same\nold\nend\n", to: "same\nnew\nmore\nend\n" },
+  ];
+  expect(diffLines({ action: "updated", object, diff, truncated: true })).toEqual([
+    "+ a: 1",
+    '- b: ["x"]',
+    '~ c: "1" → "two\\n+ d: 4"',
+    "~ file:",
+    '    - "old"',
+    '    + "new"',
+    '    + "more"',
+    "… and more fields",
   ]);
 });
 

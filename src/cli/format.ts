@@ -1,12 +1,19 @@
 import type { LogEntry } from "../runtime/log.ts";
-import type { Cause, ObjectName, ReconcileRecord, Write } from "../runtime/record.ts";
+import {
+  type Cause,
+  type FieldChange,
+  type ObjectName,
+  type ReconcileRecord,
+  titleOf,
+  type Write,
+} from "../runtime/record.ts";
 import { stringifyJson } from "../wire/json.ts";
 
 function clock(time: string): string {
   return new Date(time).toTimeString().slice(0, 8);
 }
 
-function span(milliseconds: number): string {
+export function span(milliseconds: number): string {
   if (milliseconds < 1000) return `${Math.round(milliseconds)}ms`;
   if (milliseconds < 120_000) return `${Number((milliseconds / 1000).toFixed(1))}s`;
   if (milliseconds < 7_200_000) return `${Math.round(milliseconds / 60_000)}m`;
@@ -30,28 +37,72 @@ export function logLines({ time, level, message, ...fields }: LogEntry): string[
   return [head.join(" "), ...below];
 }
 
-/** A reconcile for people: how it ended and why it ran, then a line for each write. */
+/** An object's kind and name, with its namespace only if that is not the one of `home`. */
+export function nameBeside(home: ObjectName, other: ObjectName): string {
+  return titleOf(other.namespace === home.namespace ? { kind: other.kind, name: other.name } : other);
+}
+
+/** How a reconcile ended, with the reason unless it is ready. */
+export function resultOf({
+  result,
+  reason,
+  message,
+}: Pick<ReconcileRecord, "result" | "reason" | "message">): string {
+  const why = result === "ready" || result === "finalized" ? [] : [reason, message === reason ? "" : message];
+  return [result, ...why.filter(Boolean)].join(": ");
+}
+
+/** What a write was aimed at. */
+export function targetOf(home: ObjectName, { object, request }: Write): string {
+  return object.kind ? `${request ? `${request} to ` : ""}${nameBeside(home, object)}` : (request ?? "");
+}
+
+/** A reconcile for people: how it ended and why it ran, then a line for each write and effect. */
 export function recordLines(record: ReconcileRecord): string[] {
-  const { object, result, reason, message, nextIn } = record;
-  const nameOf = (other: ObjectName): string =>
-    `${other.kind} ${other.namespace && other.namespace !== object.namespace ? `${other.namespace}/` : ""}${other.name}`;
+  const { object, writes, effects, nextIn } = record;
   const causeOf = ({ type, object: other }: Cause): string =>
-    other && nameOf(other) !== nameOf(object) ? `${nameOf(other)} ${type}` : type;
-  const writeOf = ({ action, object: other }: Write): string =>
-    action === "status" || action === "finalizer" ? `wrote ${action}` : `${action} ${nameOf(other)}`;
+    other && titleOf(other) !== titleOf(object) ? `${nameBeside(object, other)} ${type}` : type;
+  const writeOf = (write: Write): string =>
+    (write.action === "status" || write.action === "finalizer") && titleOf(write.object) === titleOf(object)
+      ? `wrote ${write.action}`
+      : `${write.action === "status" ? "wrote status of" : write.action} ${targetOf(object, write)}`;
 
   const causes = [...new Set(record.causes.map(causeOf))];
   const shown = causes.length > 4 ? [...causes.slice(0, 3), `${causes.length - 3} more`] : causes;
-  const why = result === "ready" ? [] : [reason, message === reason ? "" : message].filter(Boolean);
   const facts = [
     `cause: ${shown.join(", ")}`,
     span(record.milliseconds),
-    ...(record.writes.length === 0 ? ["no writes"] : []),
+    ...(writes.length === 0 ? ["no writes"] : []),
     ...(nextIn === undefined ? [] : [`again in ${span(nextIn)}`]),
   ];
-  const subject = `${object.kind} ${object.namespace ? `${object.namespace}/` : ""}${object.name}`;
-  return [
-    `${clock(record.startedAt)} ${subject} ${[result, ...why].join(": ")} (${facts.join("; ")})`,
-    ...record.writes.map((write) => `           ${writeOf(write)}`),
+  const acts = [
+    ...writes.map(writeOf),
+    ...effects.map(({ description, result }) => `effect ${result}: ${description}`),
   ];
+  return [
+    `${clock(record.startedAt)} ${titleOf(object)} ${resultOf(record)} (${facts.join("; ")})`,
+    ...acts.map((act) => `           ${act}`),
+  ];
+}
+
+/** A write's diff, a field to a line. Values are JSON, so that none can pass for a line of its own. */
+export function diffLines({ diff = [], truncated }: Pick<Write, "diff" | "truncated">): string[] {
+  return [...diff.flatMap(changeLines), ...(truncated ? ["… and more fields"] : [])];
+}
+
+function changeLines({ path, from, to }: FieldChange): string[] {
+  if (from === undefined) return [`+ ${path}: ${stringifyJson(to)}`];
+  if (to === undefined) return [`- ${path}: ${stringifyJson(from)}`];
+  if (typeof from !== "string" || typeof to !== "string" || !from.includes("\n") || !to.includes("\n")) {
+    return [`~ ${path}: ${stringifyJson(from)} → ${stringifyJson(to)}`];
+  }
+  // Of a file, only the lines from the first difference to the last.
+  const [was, is] = [from.split("\n"), to.split("\n")];
+  const shortest = Math.min(was.length, is.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && was[head] === is[head]) head++;
+  while (head + tail < shortest && was.at(-1 - tail) === is.at(-1 - tail)) tail++;
+  const marked = (sign: string, lines: string[]): string[] =>
+    lines.slice(head, lines.length - tail).map((line) => `    ${sign} ${stringifyJson(line)}`);
+  return [`~ ${path}:`, ...marked("-", was), ...marked("+", is)];
 }

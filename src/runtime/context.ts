@@ -3,6 +3,7 @@ import type { InputOf, Kind, ObjectOf } from "../schema/kind.ts";
 import type { Duration } from "../wire/duration.ts";
 import type { Labels, Selector } from "../wire/selector.ts";
 import type { Logger } from "./log.ts";
+import type { Measure } from "./seeing/metric.ts";
 
 /** `K` if the controller declared it; otherwise a sentence, which the compiler shows as the error. */
 type Declared<K extends Kind, Allowed extends Kind, List extends string> = [K] extends [Allowed]
@@ -122,6 +123,8 @@ export interface Context<
   requeueAfter(delay: Duration): void;
   /** Records a Kubernetes Event on the object, best effort. */
   event(reason: string, message: string, type?: "Normal" | "Warning"): void;
+  /** One series of a metric from `counter`, `gauge` or `histogram`: `ctx.metric(backups, { result }).add()`. */
+  readonly metric: Measure;
   /** Marks a value from a Secret, such as a host name, as fit to appear in status, Events and logs. */
   reveal(value: string): string;
   /** A client that acts as a ServiceAccount, by default in the parent's namespace. Needs `impersonates`. */

@@ -6,6 +6,7 @@ import type { Stored } from "../wire/object.ts";
 import { type Requirement, requirementsOf, type Selector } from "../wire/selector.ts";
 import type { Context, Waiting } from "./context.ts";
 import type { Logger } from "./log.ts";
+import type { Measure } from "./seeing/metric.ts";
 
 /** Access beyond what `owns`, `reads` and `writes` imply, used through `ctx.client` or granted onwards. */
 export interface Permission {
@@ -24,6 +25,8 @@ export interface TriggerContext {
   /** Aborts when the operator stops. */
   readonly signal: AbortSignal;
   readonly log: Logger;
+  /** Like `ctx.metric`, for series that belong to no object. */
+  readonly metric: Measure;
 }
 
 /** A source of changes outside Kubernetes. It starts with the operator, and again after a throw. */

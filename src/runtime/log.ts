@@ -89,12 +89,17 @@ export class Log implements Logger {
   }
 }
 
-/** Writes each entry to standard error as one line of JSON. */
-export function jsonLines(entry: LogEntry): void {
+/** The value as JSON and a line feed, fit to be shown as it is. */
+export function jsonLine(value: object, indent?: number): string {
   // JSON leaves these raw, and terminals and log viewers act on them.
-  const line = stringifyJson(entry).replace(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
+  const line = stringifyJson(value, indent).replace(
+    /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-  process.stderr.write(`${line}\n`);
+  return `${line}\n`;
+}
+
+/** Writes each entry to standard error as one line of JSON. */
+export function jsonLines(entry: LogEntry): void {
+  process.stderr.write(jsonLine(entry));
 }

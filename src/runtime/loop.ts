@@ -1,18 +1,22 @@
 import type { Change } from "../cache/mirror.ts";
 import { keyOf, nameOf } from "../cache/store.ts";
-import { messageOf, SetpointError } from "../wire/errors.ts";
+import type { Kind } from "../schema/kind.ts";
 import type { Stored } from "../wire/object.ts";
-import { satisfies } from "../wire/selector.ts";
 import { backoff } from "../wire/time.ts";
 import { freshMemory, type Memory, takeEcho } from "./memory.ts";
-import { ReconcileError, SupersededError, TerminalError } from "./outcome.ts";
-import { objectName, Pass } from "./pass/pass.ts";
-import { type Conclusion, Reconciliation } from "./pass/reconciliation.ts";
+import { SupersededError } from "./outcome.ts";
+import { Pass } from "./pass/pass.ts";
+import type { Conclusion } from "./pass/reconciliation.ts";
+import { logConclusion, recordOf, runInTime } from "./pass/report.ts";
 import { type Priority, WorkQueue } from "./queue.ts";
-import type { Cause, ReconcileRecord } from "./record.ts";
+import { type Cause, objectName, type ReconcileRecord } from "./record.ts";
 import type { KeyFilter } from "./replicas/authority.ts";
 import { route } from "./routing.ts";
-import type { Wiring } from "./wiring.ts";
+import { Brakes } from "./seeing/brakes.ts";
+import { ControllerMetrics } from "./seeing/controller-metrics.ts";
+import type { Tracing } from "./seeing/tracing.ts";
+import { type Wake, wakeOf } from "./seeing/trails.ts";
+import { type Wiring, wants } from "./wiring.ts";
 
 const MAX_CAUSES = 8;
 
@@ -23,25 +27,38 @@ interface Running {
   onEnd?: (() => void)[];
 }
 
+/** Who hears of reconciles. */
+export interface Observer {
+  readonly tracing?: Tracing;
+  reconciled(kind: Kind, record: ReconcileRecord): void;
+}
+
 /** Decides when each object of one controller is reconciled. */
 export class ControllerLoop {
   readonly wiring: Wiring;
   readonly queue: WorkQueue;
   readonly #memories = new Map<string, Memory>();
-  readonly #causes = new Map<string, Cause[]>();
+  readonly #wakes = new Map<string, Wake[]>();
   readonly #running = new Map<string, Running>();
-  readonly #onReconcile: (record: ReconcileRecord) => void;
+  readonly #observer: Observer;
+  readonly #brakes: Brakes;
+  readonly #metrics: ControllerMetrics;
+  /** One change can wake many objects, and is compared once. */
+  readonly #described = new WeakMap<Change, Wake>();
   #started = false;
 
-  constructor(wiring: Wiring, onReconcile: (record: ReconcileRecord) => void) {
+  constructor(wiring: Wiring, observer: Observer) {
     this.wiring = wiring;
-    this.#onReconcile = onReconcile;
-    this.queue = new WorkQueue(wiring.controller.concurrency, (key) =>
-      this.#work(key).catch((error: unknown) => {
+    this.#observer = observer;
+    this.queue = new WorkQueue(wiring.controller.concurrency, (key, waited) => {
+      this.#metrics.dequeued(waited);
+      return this.#work(key).catch((error: unknown) => {
         wiring.log.error("The framework failed outside a reconcile", { key, error });
         this.queue.after(key, 5000, () => this.enqueue(key, { type: "retry" }));
-      }),
-    );
+      });
+    });
+    this.#brakes = new Brakes(wiring, (key) => this.queue.add(key));
+    this.#metrics = new ControllerMetrics(wiring.metrics, wiring.controller, this.queue);
     route(wiring, {
       wake: (key, change) => this.#wake(key, change),
       servingChanged: () => this.enqueueAll({ type: "kinds" }),
@@ -74,7 +91,8 @@ export class ControllerLoop {
   forget(which: KeyFilter): void {
     for (const key of this.#memories.keys()) {
       if (!which(key)) continue;
-      this.#memories.delete(key);
+      this.#drop(key);
+      this.#wakes.delete(key);
       this.queue.cancelTimer(key);
       this.wiring.subscriptions.clear(key);
     }
@@ -85,75 +103,77 @@ export class ControllerLoop {
     for (const key of this.wiring.primary.keys()) if (which(key)) this.enqueue(key, cause, "backlog");
   }
 
-  enqueue(key: string, cause: Cause, priority: Priority = "fresh"): void {
+  enqueue(key: string, wake: Wake, priority: Priority = "fresh"): void {
     if (!this.wiring.authority.permitFor(key)) return;
-    const causes = this.#causes.get(key);
-    if (!causes) this.#causes.set(key, [cause]);
-    else if (causes.length < MAX_CAUSES) causes.push(cause);
-    this.queue.add(key, priority);
+    const { trails } = this.wiring;
+    const ours = trails.behind(wake) !== undefined;
+    const wakes = this.#wakes.get(key);
+    if (!wakes) this.#wakes.set(key, [wake]);
+    else if (wakes.length < MAX_CAUSES) wakes.push(wake);
+    // News from outside must stay in the list, or a busy object could pass for a hot loop.
+    else if (!ours) wakes[MAX_CAUSES - 1] = wake;
+    if (!this.#brakes.holds(key, wake)) this.queue.add(key, priority);
   }
 
   #wake(key: string, change: Change): void {
     if (!this.#started) return;
+    // An event can come before the reply to the write that made it.
+    const running = this.#running.get(key);
+    if (running) return void running.unjudged.push(change);
     if (change.via === "watch" && change.type !== "deleted") {
-      // An event can come before the reply to the write that made it.
-      const running = this.#running.get(key);
-      if (running) return void running.unjudged.push(change);
       const memory = this.#memories.get(key);
       if (memory && takeEcho(memory, change.object)) return;
     }
-    this.enqueue(key, { type: change.type, object: objectName(change.object) });
-  }
-
-  #wants({ metadata: { deletionTimestamp, finalizers, labels } }: Stored): boolean {
-    if (deletionTimestamp) return finalizers?.includes(this.wiring.finalizer) ?? false;
-    return satisfies(labels, this.wiring.controller.selector);
+    const wake = this.#described.get(change) ?? wakeOf(change);
+    this.#described.set(change, wake);
+    this.enqueue(key, wake);
   }
 
   async #work(key: string): Promise<void> {
     const { primary, subscriptions, controller, authority } = this.wiring;
-    const causes = this.#causes.get(key) ?? [];
-    this.#causes.delete(key);
+    const wakes = this.#wakes.get(key) ?? [];
+    this.#wakes.delete(key);
+    this.#brakes.started(key);
     subscriptions.clear(key);
     const object = primary.get(nameOf(key));
     const permit = authority.permitFor(key);
-    if (!permit || !object || !this.#wants(object)) return void this.#memories.delete(key);
+    if (!permit || !object || !wants(this.wiring, object)) return this.#drop(key);
 
-    const known = this.#memories.get(key);
-    const memory = known?.uid === object.metadata.uid ? known : freshMemory(object.metadata.uid);
+    if (this.#memories.get(key)?.uid !== object.metadata.uid) this.#drop(key);
+    const memory = this.#memories.get(key) ?? freshMemory(object.metadata.uid);
     this.#memories.set(key, memory);
     const running: Running = { abort: new AbortController(), unjudged: [] };
-    const pass = new Pass(this.wiring, object, memory, running.abort.signal, permit);
-    const startedAt = new Date().toISOString();
-    const start = performance.now();
-    const deadline = setTimeout(() => running.abort.abort(overdue(controller.timeout)), controller.timeout);
+    const trace = this.#observer.tracing?.(controller.name, objectName(object));
+    const pass = new Pass(this.wiring, object, {
+      memory,
+      signal: running.abort.signal,
+      permit,
+      wakes,
+      trace,
+    });
     this.#running.set(key, running);
-    let conclusion: Conclusion;
+    let record: ReconcileRecord | undefined;
     try {
-      conclusion = await new Reconciliation(pass).run();
+      const run = (): Promise<Conclusion> => runInTime(pass, running.abort);
+      const conclusion = await (trace ? trace.within(run) : run());
+      const slowed = this.#brakes.judge(pass, conclusion.result === "superseded");
+      const nextIn = this.#planNext(object, memory, conclusion);
+      record = recordOf(pass, conclusion, { slowed, nextIn, traceId: trace?.traceId });
+      this.#metrics.reconciled(record, pass.age, conclusion.error);
+      logConclusion(pass, record, conclusion.error);
     } finally {
-      clearTimeout(deadline);
+      trace?.end(record);
       this.#running.delete(key);
       for (const change of running.unjudged) this.#wake(key, change);
       for (const resolve of running.onEnd ?? []) resolve();
     }
+    this.#observer.reconciled(controller.kind, record);
+  }
 
-    const { result, reason, message } = conclusion;
-    const record: ReconcileRecord = {
-      controller: controller.name,
-      object: objectName(object),
-      startedAt,
-      milliseconds: Math.round(performance.now() - start),
-      causes,
-      writes: pass.writes,
-      effects: pass.effects.map((each) => ({ ...each, description: pass.redact(each.description) })),
-      result,
-      reason,
-      message,
-      nextIn: this.#planNext(object, memory, conclusion),
-    };
-    logConclusion(pass, record, conclusion.error);
-    this.#onReconcile(record);
+  #drop(key: string): void {
+    this.wiring.ownMetrics.release(this.#memories.get(key));
+    this.#memories.delete(key);
+    this.#brakes.forget(key);
   }
 
   #planNext(
@@ -175,17 +195,4 @@ export class ControllerLoop {
     this.queue.after(key, delay, () => this.enqueue(key, { type: retrying ? "retry" : "timer" }));
     return delay;
   }
-}
-
-function overdue(timeout: number): ReconcileError {
-  return new ReconcileError("DeadlineExceeded", `The reconcile did not finish within ${timeout / 1000} s.`);
-}
-
-function logConclusion({ log }: Pass, record: ReconcileRecord, error: unknown): void {
-  const { result, reason, milliseconds, nextIn, writes } = record;
-  const fields = { result, reason, milliseconds, nextIn, writes: writes.length };
-  if (error === undefined && result !== "failed") return log.debug("Reconciled", fields);
-  const expected =
-    error instanceof SetpointError || error instanceof TerminalError || !(error instanceof Error);
-  log.error("Reconcile failed", { ...fields, error: messageOf(error), stack: expected ? undefined : error });
 }

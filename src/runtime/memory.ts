@@ -1,9 +1,10 @@
 import type { Kind } from "../schema/kind.ts";
 import type { Stored, StoredMeta } from "../wire/object.ts";
 import type { Redactor } from "./redactor.ts";
+import type { GaugeHolder } from "./seeing/own-metrics.ts";
 
 /** What a controller remembers about one object between reconciles. Losing it costs only requests. */
-export interface Memory {
+export interface Memory extends GaugeHolder {
   readonly uid: string;
   /** Failed and waiting reconciles in a row. */
   failures: number;

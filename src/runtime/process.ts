@@ -44,7 +44,12 @@ export async function runProcess(operator: Operator, options: ProcessOptions = {
   let client: Client | undefined;
   try {
     client = await connect({ kubeconfig: options.kubeconfig, context: options.context });
-    const running = await startOperator(operator, { ...options, client, signal: stopping.signal });
+    const running = await startOperator(operator, {
+      whyAddress: "local",
+      ...options,
+      client,
+      signal: stopping.signal,
+    });
     options.onStarted?.();
     await running.done;
   } catch (error) {

@@ -30,6 +30,7 @@ export class WorkQueue {
   #state: "held" | "open" | "closed" = "held";
   #turn = 0;
   #scheduled = false;
+  #added = 0;
 
   /** `work` must not reject. Nothing runs before `open`. */
   constructor(concurrency: number, work: (key: string, waited: number) => Promise<void>) {
@@ -41,6 +42,21 @@ export class WorkQueue {
     return this.#running.size === 0 && this.#depth === 0;
   }
 
+  /** How often a key has joined the queue. */
+  get added(): number {
+    return this.#added;
+  }
+
+  /** For how many milliseconds each running key has run, longest first. */
+  get ages(): number[] {
+    const now = performance.now();
+    return [...this.#running.values()].map(({ since }) => now - since);
+  }
+
+  depthOf(priority: Priority): number {
+    return this.#lanes[priority].since.size;
+  }
+
   add(key: string, priority: Priority = "fresh"): void {
     if (this.#state === "closed") return;
     const running = this.#running.get(key);
@@ -48,6 +64,7 @@ export class WorkQueue {
     if (running) {
       running.again = running.again === "fresh" ? "fresh" : priority;
     } else if (!fresh.since.has(key)) {
+      if (!backlog.since.has(key)) this.#added++;
       const since = backlog.since.get(key) ?? performance.now();
       if (priority === "fresh") backlog.since.delete(key);
       this.#lanes[priority].since.set(key, since);

@@ -1,7 +1,7 @@
 import type { SecretData } from "../cache/secrets.ts";
 import { isRecord } from "../wire/object.ts";
 
-const REDACTED = "[redacted]";
+export const REDACTED = "[redacted]";
 /** Shorter values, such as "1" or "yes", are too common in ordinary text to hide. */
 const SHORTEST = 4;
 /** A value shorter than this is hidden only where it stands as a whole word. */
@@ -68,6 +68,13 @@ export class Redactor {
     if (Array.isArray(value)) return value.map((item: unknown) => this.json(item)) as T;
     if (!isRecord(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.json(item)])) as T;
+  }
+
+  /** Like `json`, and a number is hidden too if it spells a secret, as a PIN does. */
+  value(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item: unknown) => this.value(item));
+    const numeric = typeof value === "number" || typeof value === "bigint";
+    return numeric && this.text(String(value)) !== String(value) ? REDACTED : this.json(value);
   }
 
   #remember(form: string): void {

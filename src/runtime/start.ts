@@ -13,16 +13,20 @@ import { ControllerLoop } from "./loop.ts";
 import { migrateStoredVersions } from "./migration.ts";
 import { definedKinds, type Operator } from "./operator.ts";
 import { SupersededError } from "./outcome.ts";
-import type { ReconcileRecord } from "./record.ts";
 import { demand } from "./replicas/authority.ts";
 import { authorityFor } from "./replicas/join.ts";
 import type { ReplicaOptions } from "./replicas/options.ts";
 import { OperatorWorkload } from "./replicas/workload.ts";
+import { Observatory } from "./seeing/observatory.ts";
+import type { SeeingOptions } from "./seeing/options.ts";
+import { OwnMetrics } from "./seeing/own-metrics.ts";
+import { counted } from "./seeing/process-metrics.ts";
 import { Registry } from "./seeing/registry.ts";
+import { Trails } from "./seeing/trails.ts";
 import { runTrigger } from "./triggers.ts";
 import { type Services, wire } from "./wiring.ts";
 
-export interface StartOptions {
+export interface StartOptions extends SeeingOptions {
   /** It stays open when the operator stops. */
   readonly client: Client;
   /** The namespaces to watch; all of them by default. */
@@ -35,7 +39,6 @@ export interface StartOptions {
   /** JSON lines on standard error by default. */
   readonly log?: LogSink;
   readonly logLevel?: LogLevel;
-  readonly onReconcile?: (record: ReconcileRecord) => void;
   /** How long reconciles under way may go on after `stop`; 10 s by default, or 1 s with `replicas`. */
   readonly grace?: Duration;
   /** Stops the operator, or gives up starting it. */
@@ -50,6 +53,8 @@ export interface RunningOperator extends AsyncDisposable {
   readonly done: Promise<void>;
   /** Resolves when nothing is running or queued. An event that is still on its way does not count. */
   idle(): Promise<void>;
+  /** Its metrics now, in Prometheus' text format. */
+  metrics(): string;
 }
 
 /** Starts an operator in this process. Resolves once its caches are synced, and rejects if they cannot be. */
@@ -65,6 +70,7 @@ export async function startOperator(operator: Operator, options: StartOptions): 
   return {
     stop: () => running.stop(),
     idle: () => running.idle(),
+    metrics: () => running.metrics.render(),
     done: running.done,
     [Symbol.asyncDispose]: () => running.stop(),
   };
@@ -72,7 +78,9 @@ export async function startOperator(operator: Operator, options: StartOptions): 
 
 class Runtime {
   readonly done: Promise<void>;
+  readonly metrics = new Registry();
   readonly #options: StartOptions;
+  readonly #observatory: Observatory;
   readonly #log: Log;
   readonly #cache: Cache;
   readonly #events: EventRecorder;
@@ -88,18 +96,27 @@ class Runtime {
     const illegal = scope?.find((namespace) => !isDnsLabel(namespace));
     if (illegal !== undefined) throw new SetpointError(`${JSON.stringify(illegal)} cannot name a namespace.`);
     setMaxListeners(0, this.#stopping.signal, this.#stopped.signal);
-    this.#options = options;
+    const client = counted(options.client, this.metrics);
+    this.#options = { ...options, client };
     this.#log = new Log(options.log ?? jsonLines, options.logLevel ?? "info", { operator: operator.name });
-    this.#cache = new Cache(options.client.derive({ signal: this.#stopped.signal }));
+    this.#cache = new Cache(client.derive({ signal: this.#stopped.signal }));
     this.#events = new EventRecorder(operator.name, this.#log);
-    const { client, home = client.namespace } = options;
-    const common = { scope, home, log: this.#log, metrics: new Registry() };
+    const { home = client.namespace } = options;
+    const common = { scope, home, log: this.#log, metrics: this.metrics };
     const authority = authorityFor(options.replicas, { ...common, client, operator: operator.name });
-    const services = { ...common, operator, authority, cache: this.#cache, events: this.#events };
+    const services = {
+      ...common,
+      operator,
+      authority,
+      cache: this.#cache,
+      events: this.#events,
+      ownMetrics: new OwnMetrics(this.metrics, this.#log),
+      trails: new Trails(),
+    };
     this.#services = services;
+    this.#observatory = new Observatory(services, options);
     this.#loops = operator.controllers.map(
-      (controller) =>
-        new ControllerLoop(wire(services, controller), (record) => options.onReconcile?.(record)),
+      (controller) => new ControllerLoop(wire(services, controller), this.#observatory),
     );
     this.#workload = new OperatorWorkload(authority, this.#cache, this.#loops, (permit, signal) =>
       migrateStoredVersions({
@@ -114,10 +131,13 @@ class Runtime {
     options.signal?.addEventListener("abort", stop);
     this.done = new Promise((resolve) => this.#stopping.signal.addEventListener("abort", resolve))
       .then(() => this.#shutDown())
+      .finally(() => this.#observatory.close())
       .finally(() => options.signal?.removeEventListener("abort", stop));
   }
 
   async start(): Promise<void> {
+    await this.#observatory.open(this.#options.client, this.#loops);
+    this.#stopping.signal.throwIfAborted();
     const host = { ...this.#services, client: this.#options.client, signal: this.#stopping.signal };
     this.#webhooks = serveWebhooks(host, this.#options.webhooks);
     const webhooks = await this.#webhooks;
@@ -131,6 +151,7 @@ class Runtime {
       for (const trigger of loop.wiring.controller.triggers)
         void runTrigger(trigger, loop, this.#stopping.signal);
     }
+    this.#observatory.enter("working");
     this.#log.info("Started", {
       namespaces: this.#options.namespaces?.length ? this.#options.namespaces : "all",
     });
@@ -149,6 +170,7 @@ class Runtime {
   }
 
   async #shutDown(): Promise<void> {
+    this.#observatory.enter("stopping");
     this.#workload.close();
     for (const { queue } of this.#loops) queue.close();
     // Other replicas wait for the work that this one holds.

@@ -6,10 +6,11 @@ import type { ControllerLoop } from "./loop.ts";
 
 /** Runs a trigger until it returns or the signal aborts, starting it again after each throw. */
 export async function runTrigger(trigger: Trigger, loop: ControllerLoop, signal: AbortSignal): Promise<void> {
-  const { log, controller } = loop.wiring;
+  const { log, controller, ownMetrics } = loop.wiring;
   const context: TriggerContext = {
     signal,
     log,
+    metric: ownMetrics.measure(String, () => undefined),
     wake: ({ name, namespace }) => {
       if (controller.kind.namespaced && !namespace)
         log.warn("A trigger woke an object without its namespace", { name });

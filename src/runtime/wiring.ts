@@ -3,7 +3,8 @@ import type { View } from "../cache/view.ts";
 import type { Client } from "../client/api.ts";
 import type { Kind } from "../schema/kind.ts";
 import { labelValue } from "../wire/names.ts";
-import { requirementsOf } from "../wire/selector.ts";
+import type { Stored } from "../wire/object.ts";
+import { requirementsOf, satisfies } from "../wire/selector.ts";
 import { reachOf } from "./access.ts";
 import { OPERATOR_LABEL } from "./children/marks.ts";
 import { type Controller, mayUseFinalizer } from "./controller.ts";
@@ -12,7 +13,9 @@ import type { Log } from "./log.ts";
 import type { Operator } from "./operator.ts";
 import type { Authority } from "./replicas/authority.ts";
 import { shareFilters } from "./replicas/filters.ts";
+import type { OwnMetrics } from "./seeing/own-metrics.ts";
 import type { Registry } from "./seeing/registry.ts";
+import type { Trails } from "./seeing/trails.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
 /** What the controllers of one running operator share. */
@@ -24,6 +27,8 @@ export interface Services {
   readonly home: string;
   readonly authority: Authority;
   readonly metrics: Registry;
+  readonly ownMetrics: OwnMetrics;
+  readonly trails: Trails;
   readonly cache: Cache;
   readonly events: EventRecorder;
   readonly log: Log;
@@ -45,6 +50,12 @@ export interface Wiring extends Services {
 
 export function kindId({ apiVersion, kind }: Kind): string {
   return `${apiVersion} ${kind}`;
+}
+
+/** Whether the controller has anything to do for one of its objects. */
+export function wants({ controller, finalizer }: Wiring, { metadata }: Stored): boolean {
+  if (metadata.deletionTimestamp) return metadata.finalizers?.includes(finalizer) ?? false;
+  return satisfies(metadata.labels, controller.selector);
 }
 
 /** Kinds in which a controller must see strangers' objects too. */

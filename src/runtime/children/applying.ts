@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { isSecret } from "../../cache/secrets.ts";
 import { isApiError } from "../../client/errors.ts";
 import type { Kind } from "../../schema/kind.ts";
 import type { Stored } from "../../wire/object.ts";
 import type { Pass } from "../pass/pass.ts";
+import { sidesOf } from "../seeing/client-calls.ts";
 import { appliedFields, findDrift } from "./drift.ts";
 import { type Intent, withMetadata } from "./intent.ts";
 
@@ -44,6 +46,9 @@ export async function applyOver(
   const guard = existing
     ? { uid: existing.metadata.uid, resourceVersion: exactly ? existing.metadata.resourceVersion : undefined }
     : { resourceVersion: "1" };
+  // Only a plan spends a request to see the values that a Secret had.
+  const before =
+    existing && pass.wiring.planning && isSecret(kind) ? await pass.present(kind, existing) : existing;
   let reply: Stored;
   try {
     reply = await pass.client.apply(kind, withMetadata(intent, guard), { fieldManager: manager });
@@ -57,13 +62,28 @@ export async function applyOver(
     (!hasSameIntent(application, existing) && hasSameIntent(application, reply)) ||
     !isDeepStrictEqual(appliedFields(existing, manager), appliedFields(reply, manager));
   const action = !existing ? "created" : hasSameIntent(application, existing) ? "repaired" : "updated";
-  pass.wrote(action, reply, changed && reply.metadata.uid !== pass.parent.metadata.uid);
+  pass.wrote(action, reply, changed && reply.metadata.uid !== pass.parent.metadata.uid, {
+    kind,
+    before,
+    sides: sidesOf(action, kind, before, reply, withoutMarks(intent)),
+    drift: existing && action === "repaired" ? findDrift(intent, existing, manager) : undefined,
+  });
   pass.memory.settled?.delete(reply.metadata.uid);
   if (!isApplied(pass, application, reply)) {
     pass.memory.settled ??= new Map();
     pass.memory.settled.set(reply.metadata.uid, claimText(application, reply));
   }
   return reply;
+}
+
+/** What every child carries says nothing about this one. */
+function withoutMarks({ metadata: { labels, annotations, finalizers }, ...fields }: Intent): object {
+  const own = (marks: Intent["metadata"]["labels"] = {}): object | undefined => {
+    const entries = Object.entries(marks).filter(([key]) => !key.startsWith("setpoint.dev/"));
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  };
+  const metadata = { labels: own(labels), annotations: own(annotations), finalizers };
+  return Object.values(metadata).some(Boolean) ? { metadata, ...fields } : fields;
 }
 
 function isAnotherObject(error: unknown): boolean {

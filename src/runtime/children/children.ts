@@ -45,7 +45,9 @@ export class Children {
   async list(kind: Kind): Promise<Stored[]> {
     const pass = this.#pass;
     const children = await pass.presentAll(kind, cachedChildren(pass, pass.view(kind, "owns")));
-    return children.filter((child) => isOurs(pass, child));
+    const ours = children.filter((child) => isOurs(pass, child));
+    pass.journal.read({ via: "children", kind: kind.kind, found: ours.length });
+    return ours;
   }
 
   keep(kind: Kind, child: Reference): void {

@@ -9,6 +9,8 @@ type Fields = Readonly<Record<string, unknown>>;
 /** One place in an object: its stored value, our claim on it, and other managers' claims. */
 interface Place {
   readonly live: unknown;
+  /** In a kind with no maps of objects, only an atomic value leaves a claim with nothing below it. */
+  readonly leavesAreAtomic: boolean;
   readonly ours: Fields | undefined;
   readonly others: readonly { readonly manager: string; readonly fields: Fields }[];
 }
@@ -43,13 +45,15 @@ export function findDrift(intent: Intent, live: Stored, manager: string): Drift 
     ...rest
   } = intent as Intent & { status?: unknown };
   const { name: _name, namespace: _namespace, ...metadata } = intent.metadata;
-  const drift = inFields({ ...rest, metadata }, { live, ours, others });
+  const leavesAreAtomic = /^((apps|batch)\/)?v1$/.test(intent.apiVersion);
+  const drift = inFields({ ...rest, metadata }, { live, leavesAreAtomic, ours, others });
   return drift && { ...drift, path: drift.path.slice(1) };
 }
 
-function descend({ ours, others }: Place, step: string, live: unknown): Place {
+function descend({ leavesAreAtomic, ours, others }: Place, step: string, live: unknown): Place {
   return {
     live,
+    leavesAreAtomic,
     ours: ours?.[step] as Fields | undefined,
     others: others.flatMap(({ manager, fields }) =>
       fields[step] ? [{ manager, fields: fields[step] as Fields }] : [],
@@ -77,7 +81,8 @@ function inValue(wanted: unknown, place: Place): Drift | undefined {
     return !ours && (replaced || removed) ? lost(place) : undefined;
   }
   if (Array.isArray(wanted)) return !ours ? lost(place) : isLeaf(ours) ? undefined : inItems(wanted, place);
-  if (ours && isLeaf(ours) && isHeldWhole(wanted as Fields, place)) return undefined;
+  if (ours && isLeaf(ours) && (place.leavesAreAtomic || isHeldWhole(wanted as Fields, place)))
+    return undefined;
   return inFields(wanted as Fields, place) ?? (ours ? undefined : lost(place));
 }
 

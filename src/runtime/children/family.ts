@@ -128,7 +128,10 @@ export async function remark(
       { metadata: { ...marks, resourceVersion } },
       { namespace },
     );
-    pass.wrote("repaired", reply, reply.metadata.resourceVersion !== resourceVersion);
+    pass.wrote("repaired", reply, reply.metadata.resourceVersion !== resourceVersion, {
+      before: child,
+      sides: [{ metadata: child.metadata }, { metadata: reply.metadata }],
+    });
     return reply;
   } catch (error) {
     if (isApiError(error, 404, 409)) return undefined;

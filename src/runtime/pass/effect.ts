@@ -13,7 +13,7 @@ export async function effect<T>(
   }
   pass.demandActive();
   const noted: { description: string; result: Effect["result"] } = { description, result: "planned" };
-  pass.effects.push(noted);
+  pass.journal.effects.push(noted);
   if (pass.wiring.planning) return undefined;
   noted.result = "unfinished";
   try {

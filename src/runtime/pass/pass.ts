@@ -7,9 +7,12 @@ import { deepFreeze, isRecord, type Stored } from "../../wire/object.ts";
 import type { Log } from "../log.ts";
 import { expectEcho, type Memory } from "../memory.ts";
 import { ReconcileError } from "../outcome.ts";
-import type { Effect, ObjectName, Write } from "../record.ts";
+import { objectName, type Write } from "../record.ts";
 import { Redactor } from "../redactor.ts";
 import { demand, type Permit } from "../replicas/authority.ts";
+import { Journal, type Written } from "../seeing/journal.ts";
+import type { ReconcileTrace } from "../seeing/tracing.ts";
+import type { Wake } from "../seeing/trails.ts";
 import { kindId, type Wiring } from "../wiring.ts";
 import { Tenancy } from "./tenancy.ts";
 
@@ -21,8 +24,13 @@ export interface Address {
   readonly name: string;
 }
 
-export function objectName({ kind, metadata: { namespace, name } }: Stored): ObjectName {
-  return namespace ? { kind, namespace, name } : { kind, name };
+/** What one reconcile is given besides its object. */
+export interface Occasion {
+  readonly memory: Memory;
+  readonly signal: AbortSignal;
+  readonly permit: Permit;
+  readonly wakes: readonly Wake[];
+  readonly trace?: ReconcileTrace;
 }
 
 /** One reconcile of one object: what its parts share. */
@@ -32,8 +40,9 @@ export class Pass {
   readonly key: string;
   readonly tenancy: Tenancy;
   readonly log: Log;
-  readonly writes: Write[] = [];
-  readonly effects: Effect[] = [];
+  readonly journal: Journal;
+  readonly generation: number | undefined;
+  readonly startedAt = Date.now();
   /** Stops at the deadline, and refuses requests once the pass has ended. */
   readonly client: Client;
   /** For the status and Events, which go out after the deadline too. It still needs the permit. */
@@ -42,9 +51,10 @@ export class Pass {
   /** The object as this pass read it, with its own writes since. */
   parent: Stored;
   readonly #permit: Permit;
+  readonly #start = performance.now();
   #ended = false;
 
-  constructor(wiring: Wiring, parent: Stored, memory: Memory, signal: AbortSignal, permit: Permit) {
+  constructor(wiring: Wiring, parent: Stored, { memory, signal, permit, wakes, trace }: Occasion) {
     const { namespace, name } = parent.metadata;
     this.wiring = wiring;
     this.parent = parent;
@@ -52,10 +62,13 @@ export class Pass {
     this.signal = signal;
     this.#permit = permit;
     this.key = keyOf(parent.metadata);
+    this.generation = parent.metadata.generation;
+    this.journal = new Journal(wiring, this.key, memory, wakes);
     this.tenancy = new Tenancy(wiring.controller, namespace);
     this.log = wiring.log.child({ namespace, name }, (text) => this.redact(text));
-    this.lastingClient = wiring.client.derive({ beforeSend: () => demand(permit) });
-    this.client = wiring.client.derive({
+    const client = trace?.follow(wiring.client, (text) => this.redact(text)) ?? wiring.client;
+    this.lastingClient = client.derive({ beforeSend: () => demand(permit) });
+    this.client = client.derive({
       namespace,
       signal,
       beforeSend: (call) => {
@@ -65,6 +78,11 @@ export class Pass {
       afterAttempt: (call, attempt) => this.#hideValues(call, attempt),
       onWarning: (warning) => this.log.warn("The server sent a warning", { warning }),
     });
+  }
+
+  /** Milliseconds since it began. */
+  get age(): number {
+    return performance.now() - this.#start;
   }
 
   get redactor(): Redactor {
@@ -137,9 +155,14 @@ export class Pass {
   }
 
   /** Notes a write. `madeVersion` says that the reply is known to be this write's own version. */
-  wrote(action: Write["action"], object: Stored, madeVersion: boolean): void {
-    this.writes.push({ action, object: objectName(object) });
-    if (madeVersion) expectEcho(this.memory, object);
+  wrote(
+    action: Write["action"],
+    stored: Stored,
+    madeVersion: boolean,
+    change?: Pick<Written, "kind" | "before" | "sides" | "drift">,
+  ): void {
+    this.journal.wrote({ ...change, action, object: objectName(stored), stored });
+    if (madeVersion) expectEcho(this.memory, stored);
   }
 
   #hideValues({ kind, subresource }: Call, { reply }: Attempt): void {

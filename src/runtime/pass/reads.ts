@@ -1,6 +1,6 @@
 import type { Kind } from "../../schema/kind.ts";
 import type { Stored } from "../../wire/object.ts";
-import { requirementsOf, type Selector, satisfies } from "../../wire/selector.ts";
+import { formatRequirements, requirementsOf, type Selector, satisfies } from "../../wire/selector.ts";
 import type { Pass } from "./pass.ts";
 
 export async function get(
@@ -15,7 +15,10 @@ export async function get(
   if (name.includes("/")) return undefined;
   pass.wiring.subscriptions.toObject(pass.key, kind, address);
   const cached = view.get(address);
-  return cached && pass.present(kind, cached);
+  const object = cached && (await pass.present(kind, cached));
+  const version = object?.metadata.resourceVersion;
+  pass.journal.read({ via: "get", kind: kind.kind, ...address, found: object ? 1 : 0, version });
+  return object;
 }
 
 export async function list(
@@ -31,5 +34,8 @@ export async function list(
   pass.wiring.subscriptions.toList(pass.key, kind, namespace, selector);
   const objects = await pass.presentAll(kind, view.select(namespace, selector));
   // A fetched Secret can be newer than the metadata that matched.
-  return objects.filter(({ metadata }) => satisfies(metadata.labels, selector));
+  const matching = objects.filter(({ metadata }) => satisfies(metadata.labels, selector));
+  const asked = { kind: kind.kind, namespace, selector: formatRequirements(selector) || undefined };
+  pass.journal.read({ via: "list", ...asked, found: matching.length });
+  return matching;
 }

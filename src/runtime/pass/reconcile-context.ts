@@ -7,6 +7,7 @@ import { parentLabels } from "../children/marks.ts";
 import { patch } from "../children/patch.ts";
 import type { ChildOptions, Context, Reference, Waiting } from "../context.ts";
 import { ReconcileError, SupersededError } from "../outcome.ts";
+import { authorsClient } from "../seeing/client-calls.ts";
 import { legalReason } from "../status/conditions.ts";
 import type { StatusDraft } from "../status/draft.ts";
 import type { Primary } from "../status/primary.ts";
@@ -34,8 +35,8 @@ export interface Parts {
 
 /** The `ctx` of one reconcile. Its members are closures, so that authors can destructure it. */
 export function contextOf({ pass, calls, children, primary, draft, requests }: Parts): Context {
-  const { controller, events } = pass.wiring;
-  const confined = pass.client.derive({ beforeSend: (call) => pass.tenancy.check(call) });
+  const { controller, events, ownMetrics } = pass.wiring;
+  const confined = authorsClient(pass);
   const context = {
     labels: parentLabels(controller.kind, pass.parent),
     signal: pass.signal,
@@ -87,6 +88,14 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
         message: pass.redact(message),
       });
     },
+    metric: ownMetrics.measure(
+      (text) => pass.redact(text),
+      () => {
+        // Once the reconcile has ended, its object's series may already have been released.
+        pass.demandActive();
+        return pass.memory;
+      },
+    ),
     reveal: (value: string) => {
       pass.redactor.reveal(value);
       return value;

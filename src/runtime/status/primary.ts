@@ -142,7 +142,10 @@ export class Primary {
         namespace,
         subresource: status ? "status" : undefined,
       });
-      this.#pass.wrote(revision.part, reply, reply.metadata.resourceVersion !== resourceVersion);
+      const part = ({ status: state, metadata: { finalizers } }: WithStatus): object =>
+        status ? { status: state } : { metadata: { finalizers } };
+      const change = { before: base, sides: [part(base), part(reply)] } as const;
+      this.#pass.wrote(revision.part, reply, reply.metadata.resourceVersion !== resourceVersion, change);
       revision.settle?.(value, reply);
       return reply;
     } catch (error) {
