@@ -17,6 +17,8 @@ export interface Route {
 
 /** The bodies of all requests under way, which anyone who can reach the port may send. */
 const MAX_HELD_BYTES = 256 * 1024 * 1024;
+/** A body up to this size is always read, so that large ones cannot crowd out ordinary admissions. */
+const SMALL_BYTES = 1024 * 1024;
 const LIMITS = {
   handshakeTimeout: 10_000,
   headersTimeout: 10_000,
@@ -132,7 +134,8 @@ export class WebhookServer {
       lease.bytes += chunk.length;
       this.#held += chunk.length;
       if (lease.bytes > maxBytes) throw tooLarge();
-      if (this.#held > MAX_HELD_BYTES) throw new Refusal(503, "Too many large requests are under way.");
+      if (lease.bytes > SMALL_BYTES && this.#held > MAX_HELD_BYTES)
+        throw new Refusal(503, "Too many large requests are under way.");
       chunks.push(chunk);
     }
     try {

@@ -103,6 +103,16 @@ test("bundles survive an apply of the manifests, and are repaired after a replac
   await eventually(async () => (await bundle()) === first && (await crdBundle()) === first);
 });
 
+test("a server-side apply can drop a webhook whose bundle the operator wrote", async () => {
+  const { client, name, replica, objects, bundle } = await setUp();
+  await replica();
+  const [configuration] = objects;
+  const renamed = { ...configuration.webhooks[0], name: "renamed.stamps.setpoint.dev" };
+  await client.applyObject({ ...configuration, webhooks: [renamed] });
+  await eventually(bundle);
+  expect((await client.get(MutatingWebhookConfiguration, name)).webhooks).toMatchObject([renamed]);
+});
+
 test("a deleted or damaged Secret is restored, and a restart keeps its certificate and writes nothing", async () => {
   const { client, home, name, replica, isStamped } = await setUp();
   const first = await replica();
