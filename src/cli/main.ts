@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ownPackage } from "./package.ts";
 import { declareBuilding } from "./program/build.ts";
 import { withUsageErrors } from "./program/declare.ts";
+import { declareProving } from "./program/prove.ts";
 import { declareShipping } from "./program/ship.ts";
 import { declareUnderstanding } from "./program/understand.ts";
 import { declareWriting } from "./program/write.ts";
@@ -16,6 +17,7 @@ function program(args: readonly string[]): Command {
   withUsageErrors(root, "setpoint");
   declareWriting(root, args);
   declareUnderstanding(root);
+  declareProving(root);
   declareShipping(root);
   declareBuilding(root);
   return root;

@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { mkdtemp, open, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -15,6 +15,8 @@ const REMOVE_WHEN_ORPHANED = `read _; rm -rf -- "$1"; sleep 1; rm -rf -- "$1"`;
 export interface ProcessOptions {
   /** The file that its output is added to. A pipe would stall it whenever the owner is busy. */
   readonly log: string;
+  /** What errors call it; the program's file name by default. */
+  readonly name?: string;
   readonly cwd?: string;
   readonly env?: Readonly<Record<string, string | undefined>>;
 }
@@ -27,8 +29,8 @@ export class OwnedProcess {
   readonly #child: ChildProcess;
   readonly #log: string;
 
-  constructor(program: string, args: readonly string[], { log, cwd, env = {} }: ProcessOptions) {
-    this.name = basename(program);
+  constructor(program: string, args: readonly string[], { log, name, cwd, env = {} }: ProcessOptions) {
+    this.name = name ?? basename(program);
     this.#log = log;
     const output = openSync(log, "a", 0o600);
     this.#child = spawn("/bin/sh", ["-c", RUN_UNTIL_ORPHANED, "setpoint", program, ...args], {
@@ -44,6 +46,14 @@ export class OwnedProcess {
     });
   }
 
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  get isRunning(): boolean {
+    return this.#child.exitCode === null && this.#child.signalCode === null;
+  }
+
   get succeeded(): boolean {
     return this.#child.exitCode === 0;
   }
@@ -54,17 +64,22 @@ export class OwnedProcess {
   }
 
   /** The end of its output, indented to follow an error's first line. */
-  async lastLines(count = 10): Promise<string> {
-    const file = await open(this.#log);
-    try {
-      const position = Math.max(0, (await file.stat()).size - 16_384);
-      const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(16_384), position });
-      const lines = stripVTControlCharacters(buffer.toString("utf8", 0, bytesRead)).split(/[\r\n]+/);
-      const kept = lines.filter((line) => line.trim()).slice(-count);
-      return kept.map((line) => `\n  ${line.slice(0, 400)}`).join("");
-    } finally {
-      await file.close();
-    }
+  lastLines(count = 10): Promise<string> {
+    return lastLinesOf(this.#log, count);
+  }
+}
+
+export async function lastLinesOf(log: string, count: number): Promise<string> {
+  if (!existsSync(log)) return "";
+  const file = await open(log);
+  try {
+    const position = Math.max(0, (await file.stat()).size - 16_384);
+    const { buffer, bytesRead } = await file.read({ buffer: Buffer.alloc(16_384), position });
+    const lines = stripVTControlCharacters(buffer.toString("utf8", 0, bytesRead)).split(/[\r\n]+/);
+    const kept = lines.filter((line) => line.trim()).slice(-count);
+    return kept.map((line) => `\n  ${line.slice(0, 400)}`).join("");
+  } finally {
+    await file.close();
   }
 }
 

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../client/api.ts";
 import { type ClusterConfig, createClient } from "../../client/index.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
@@ -11,6 +10,7 @@ import { OwnedProcess, ownedFolder } from "../process.ts";
 import { findPrograms, type ProgramOptions, settingOf } from "../programs/find.ts";
 import { runCollector } from "./collector.ts";
 import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, writeFiles } from "./files.ts";
+import { untilUp } from "./until-up.ts";
 
 /** How to start a control plane. `signal` cancels the start, and has no effect afterwards. */
 export interface ControlPlaneOptions extends ProgramOptions {
@@ -36,8 +36,6 @@ export interface ControlPlane extends AsyncDisposable {
   /** Ends the programs and removes their data. */
   stop(): Promise<void>;
 }
-
-const START_LIMIT = 120_000;
 
 /** Starts a throwaway control plane, which ends no later than this process. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
@@ -144,42 +142,5 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   } catch (error) {
     await stop();
     throw error;
-  }
-}
-
-/** Waits for the last of the programs to pass the check, and fails at once if any of them ends. */
-async function untilUp(
-  programs: readonly OwnedProcess[],
-  signal: AbortSignal,
-  check: (signal: AbortSignal) => unknown,
-): Promise<void> {
-  const deadline = Date.now() + START_LIMIT;
-  const death = Promise.race(programs.map(async (program) => ({ program, how: await program.ended })));
-  for (;;) {
-    signal.throwIfAborted();
-    let failure = "";
-    const attempt = async (): Promise<boolean> => {
-      try {
-        if (await check(AbortSignal.timeout(2000))) return true;
-      } catch (error) {
-        failure = ` (${messageOf(error).slice(0, 300)})`;
-      }
-      return sleep(50, false);
-    };
-    const outcome = await Promise.race([death, attempt()]);
-    if (outcome === true) return;
-    if (outcome) {
-      signal.throwIfAborted();
-      const { program, how } = outcome;
-      throw new SetpointError(
-        `${program.name} ended while starting (${how}): its last lines say why.${await program.lastLines()}`,
-      );
-    }
-    const last = programs.at(-1);
-    if (last && Date.now() > deadline) {
-      throw new SetpointError(
-        `${last.name} was not ready after ${START_LIMIT / 1000} s${failure}: its last lines may say why.${await last.lastLines()}`,
-      );
-    }
   }
 }

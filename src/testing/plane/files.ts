@@ -19,7 +19,15 @@ export async function writeFiles(folder: string): Promise<Credentials> {
   const authority = await createAuthority({ name: "setpoint-local", lifetime: LIFETIME });
   const superuser = (name: string): Promise<Identity> =>
     issueCertificate(authority, { name, groups: ["system:masters"], lifetime: LIFETIME });
-  const hosts = [LOOPBACK, "localhost", "10.96.0.1", "kubernetes.default.svc"];
+  const hosts = [
+    LOOPBACK,
+    "localhost",
+    "10.96.0.1",
+    "kubernetes",
+    "kubernetes.default",
+    "kubernetes.default.svc",
+    "kubernetes.default.svc.cluster.local",
+  ];
   const serving = await issueCertificate(authority, { name: "kube-apiserver", hosts, lifetime: LIFETIME });
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const files = {

@@ -72,6 +72,18 @@ export async function findKubectl(setting: Setting, serverVersion?: string): Pro
   return kubectl.path;
 }
 
+/** The kubelet, kube-proxy or kube-scheduler of the API server's minor version. */
+export async function findNodeProgram(program: string, setting: Setting): Promise<string> {
+  const server = await findApiServer(setting);
+  const found = await findKubernetes(server.version, setting, {
+    program,
+    wanted: `1.${minorOf(server.version)}, to suit kube-apiserver,`,
+    accepts: (version) => minorOf(version) === minorOf(server.version),
+    beside: dirname(server.path),
+  });
+  return found.path;
+}
+
 function findApiServer(setting: Setting): Promise<Found> {
   const asked = setting.env.SETPOINT_KUBERNETES_VERSION?.trim().replace(/^v/, "") || undefined;
   if (asked && !(/^1\.\d+(\.\d+)?$/.test(asked) && minorOf(asked) >= OLDEST_MINOR)) {
