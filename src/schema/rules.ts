@@ -1,19 +1,9 @@
 import { INT_OR_STRING, LIST_TYPE, type Node, pathTo, RULES, type Rule, refuse } from "./node.ts";
+import { celNameOf } from "./openapi.ts";
 
-const RESERVED = new Set(
-  "true false null in as break const continue else for function if import let loop package namespace return var void while".split(
-    " ",
-  ),
-);
-const ESCAPES: Readonly<Record<string, string>> = {
-  __: "underscores",
-  ".": "dot",
-  "-": "dash",
-  "/": "slash",
-};
 // The server prices a rule for the largest request that it accepts, and refuses a CRD with one above the budget.
-const REQUEST_BYTES = 3 * 2 ** 20;
-const RULE_BUDGET = 10_000_000;
+export const REQUEST_BYTES = 3 * 2 ** 20;
+export const RULE_BUDGET = 10_000_000;
 
 interface Scope {
   readonly path: string;
@@ -30,13 +20,14 @@ interface Removable {
 }
 
 function celName(key: string, path: string): string {
-  if (!/^[a-zA-Z_./-][\w./-]*$/.test(key)) {
+  const name = celNameOf(key);
+  if (name === undefined) {
     refuse(
       path,
       `is immutable, but CEL cannot name ${JSON.stringify(key)}: use letters, digits and "_", with no digit first`,
     );
   }
-  return RESERVED.has(key) ? `__${key}__` : key.replace(/__|[./-]/g, (mark) => `__${ESCAPES[mark]}__`);
+  return name;
 }
 
 function hasCelType(node: Node): boolean {

@@ -1,13 +1,16 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 // "setpoint/testing": a real cluster for tests under any runner, waits, and a proxy that causes faults.
 export { type TestCluster, type TestClusterOptions, type TestNamespace, testCluster } from "./cluster.ts";
 export type { Installable } from "./crds.ts";
 export type { Credentials } from "./credentials.ts";
 export { type KubectlOptions, kubectlPath } from "./kubectl.ts";
 export { type ControlPlane, type ControlPlaneOptions, startControlPlane } from "./plane/control-plane.ts";
+export { type CondaProgram, programPath } from "./programs/program.ts";
 export type { Failure } from "./proxy/faults.ts";
 export type { FaultProxy, ProxyOptions } from "./proxy/proxy.ts";
 export type { Match, ProxiedEvent, ProxiedRequest } from "./proxy/request.ts";
 export type { EventMatch, Rule, RuleMatch, WatchMatch } from "./proxy/rules.ts";
+export { checkRoundTrips, type RoundTripOptions } from "./round-trips.ts";
 export type { RunOptions, TestOperator } from "./run.ts";
 export {
   eventually,

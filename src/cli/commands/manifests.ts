@@ -6,18 +6,23 @@ import { writeYaml } from "../../wire/yaml.ts";
 import { listOf, namespaceOf, oneOf, scopeOf } from "../flags.ts";
 import { loadOperator } from "../load/load.ts";
 import { say, UsageError } from "../terminal.ts";
+import { checkAgainst, requireValidRules } from "./manifests-check.ts";
 
 export interface ManifestsFlags {
   readonly only?: readonly string[];
   readonly image?: string;
   readonly namespace?: string;
   readonly watchNamespace?: readonly string[];
-  readonly output: string;
+  readonly checkAgainst?: string;
+  readonly skipRuleCheck?: boolean;
+  readonly output?: string;
 }
 
 export async function manifests(path: string, flags: ManifestsFlags): Promise<void> {
   const { image } = flags;
-  const output = oneOf("--output", flags.output, ["yaml", "json"]);
+  const output = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
+  if (flags.checkAgainst === "")
+    throw new UsageError("--check-against is empty: give the last release's manifests or operator.");
   const only = flags.only ? listOf(flags.only).map((part) => oneOf("--only", part, PARTS)) : PARTS;
   const namespace = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
   const scope = scopeOf("--watch-namespace", flags.watchNamespace);
@@ -28,6 +33,8 @@ export async function manifests(path: string, flags: ManifestsFlags): Promise<vo
   // What the author's code logs as it loads must not end up among the manifests.
   globalThis.console = new Console(process.stderr);
   const operator = await loadOperator(path);
+  if (only.includes("crds") && !flags.skipRuleCheck) requireValidRules(operator);
+  if (flags.checkAgainst !== undefined) return checkAgainst(operator, flags.checkAgainst, flags.output);
   const items = manifestsOf(operator, { only, image, namespace, scope });
 
   if (only.includes("rbac") && readsAllSecrets(operator, scope)) {

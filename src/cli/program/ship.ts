@@ -11,7 +11,9 @@ export function declareShipping(root: Command): void {
     .option("--image <image>", "the operator's image (default: <name>:latest)")
     .option("-n, --namespace <name>", "where the operator runs (default: its name)")
     .option("--watch-namespace <names>", RUN_FLAGS.namespace.help, repeated)
-    .option("-o, --output <format>", "yaml or json", "yaml")
+    .option("--check-against <old>", "list what would break since these manifests or this operator")
+    .option("--skip-rule-check", "leave the checking of CEL rules to the API server")
+    .option("-o, --output <format>", "yaml or json (default: yaml, or text for --check-against)")
     .action(async (path: string, flags: ManifestsFlags) =>
       (await import("../commands/manifests.ts")).manifests(path, flags),
     );

@@ -1,5 +1,6 @@
 import { isRecord } from "../../wire/object.ts";
 import { INT_OR_STRING, type Node, OPEN, pathTo } from "../node.ts";
+import type { OpenApi } from "../openapi.ts";
 
 /** The schema of one field of an object, if it has one. */
 export function memberOf(node: Node | undefined, key: string): Node | undefined {
@@ -8,7 +9,7 @@ export function memberOf(node: Node | undefined, key: string): Node | undefined 
     : node?.additionalProperties;
 }
 
-function hasType(node: Node, value: unknown): boolean {
+export function hasType(node: Pick<OpenApi, "type" | typeof INT_OR_STRING>, value: unknown): boolean {
   const whole = typeof value === "bigint" || Number.isInteger(value);
   if (node[INT_OR_STRING]) return whole || typeof value === "string";
   switch (node.type) {
