@@ -41,7 +41,7 @@ export function labelsOf({ name }: Operator): Record<string, string> {
 
 /** A ServiceAccount, then the roles and bindings that give it what the operator declares and nothing more. */
 export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[] {
-  const { namespace, name = operator.name, scope } = options;
+  const { namespace, name = operator.name } = options;
   const labels = labelsOf(operator);
   const grants = grantsOf(operator, options);
   // Roles live outside the install's namespace, where two installs of one operator must not share them.

@@ -1,3 +1,4 @@
+import { parseAddress } from "../runtime/seeing/listen.ts";
 import { type Duration, milliseconds } from "../wire/duration.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { isDnsLabel } from "../wire/names.ts";
@@ -40,12 +41,6 @@ export function isLoopback(url: string): boolean {
   return /^(localhost|::1|127(\.\d+){3})$/.test(endpointOf(url).host);
 }
 
-export function addressOf(text: string): Endpoint {
-  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]*)):(\d{1,5})$/i.exec(text) ?? [];
-  if (port && Number(port) < 65536) return { host: bracketed || plain || undefined, port: Number(port) };
-  throw new SetpointError(`--webhook-address cannot be ${JSON.stringify(text)}: give one such as ":9443".`);
-}
-
 export function lifetimeOf({ certLifetime = YEAR }: WebhookServing): number {
   const lifetime = milliseconds(certLifetime);
   if (lifetime >= 10_000 && lifetime <= 10 * YEAR) return lifetime;
@@ -73,6 +68,6 @@ export function checkServing(options: WebhookServing): void {
       `--webhook-url cannot be ${JSON.stringify(url)}: give one such as https://example.com:9443, with no path.`,
     );
   }
-  if (address !== undefined) addressOf(address);
+  if (address !== undefined) parseAddress(address);
   lifetimeOf(options);
 }

@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
 import { Secret } from "../kinds/index.ts";
+import { parseAddress } from "../runtime/seeing/listen.ts";
 import { type Identity, validityOf } from "../wire/certificates.ts";
 import { milliseconds } from "../wire/duration.ts";
 import { messageOf, SetpointError } from "../wire/errors.ts";
@@ -9,14 +10,7 @@ import { pause } from "../wire/time.ts";
 import { followMounted, olmFolder, readMounted } from "./certificates/mounted.ts";
 import { type KeyStore, memoryStore, secretStore } from "./certificates/store.ts";
 import { Keeper, type Watched } from "./keeper.ts";
-import {
-  addressOf,
-  type Endpoint,
-  endpointOf,
-  isLoopback,
-  lifetimeOf,
-  type WebhookServing,
-} from "./options.ts";
+import { type Endpoint, endpointOf, isLoopback, lifetimeOf, type WebhookServing } from "./options.ts";
 import { secretName, WEBHOOK_PORT } from "./registration/names.ts";
 import { Registration } from "./registration/registration.ts";
 import { installedTargets } from "./registration/targets.ts";
@@ -176,7 +170,7 @@ export class Serving implements ServedWebhooks {
 
   async #listen(byDefault: Endpoint): Promise<Endpoint> {
     const { address } = this.#options;
-    const { host, port: asked } = address === undefined ? byDefault : addressOf(address);
+    const { host, port: asked } = address === undefined ? byDefault : parseAddress(address);
     const port = await this.#server.listen({ host, port: asked });
     this.#host.log.info("Serving webhooks", { host, port });
     return { host, port };

@@ -85,11 +85,12 @@ test("mutations run in order, and damage no unknown field or large integer", asy
 });
 
 test("validation enforces refinements, but not on a value that was stored before", async () => {
-  const { client, run } = await namespace();
-  const lax = await run(operator({ name: "hooks", webhooks: [mutation(Range, { mutate() {} })] }));
+  const space = await namespace();
+  const { client } = space;
+  const lax = await space.run(operator({ name: "hooks", webhooks: [mutation(Range, { mutate() {} })] }));
   await client.create(Range, { metadata: { name: "old" }, spec: { even: 1 } });
   await lax.stop();
-  await run(operator({ name: "hooks", webhooks: [validation(Range)] }));
+  await space.run(operator({ name: "hooks", webhooks: [validation(Range)] }));
   await expect(client.create(Range, { metadata: { name: "a" }, spec: { even: 3 } })).rejects.toThrow(
     "spec.even: must be even",
   );
@@ -104,9 +105,10 @@ test("a mutation that trips over a malformed object blames the object", async ()
 });
 
 test("a deleted object can always lose its finalizers", async () => {
-  const { client, run } = await namespace();
+  const space = await namespace();
+  const { client } = space;
   await client.create(ConfigMap, { metadata: { name: "x", finalizers: ["example.com/hold"] } });
-  await run(operator({ name: "hooks", webhooks: [refuseAll] }));
+  await space.run(operator({ name: "hooks", webhooks: [refuseAll] }));
   await client.delete(ConfigMap, "x");
   const release = { metadata: { finalizers: null } };
   await expect(client.patch(ConfigMap, "x", { ...release, data: { a: "b" } })).rejects.toThrow("closed");

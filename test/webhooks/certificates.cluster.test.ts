@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { folderWith, write } from "../../src/cli/fixtures/cli.ts";
 import { createClient } from "../../src/client/index.ts";
@@ -36,7 +37,7 @@ async function setUp(kind = ConfigMap) {
 
 test("no admission or conversion fails while replicas rotate their CA twice, and one is replaced", async () => {
   const { v1, v2 } = sites("rotation.webhooks.example.com");
-  const { client, home, replica, bundle } = await setUp(v2);
+  const { client, home, service, replica, bundle } = await setUp(v2);
   const start = () => replica({ certLifetime: "24s", drain: "2s" }, { replicas: { mode: "leader" } });
   const replicas = await Promise.all([start(), start(), start()]);
   const site = { metadata: { name: "a" }, spec: { image: "web:1" } };
@@ -48,6 +49,23 @@ test("no admission or conversion fails while replicas rotate their CA twice, and
   const streams = Array.from({ length: 4 }, async () => {
     while (streaming) outcomes.push(await admit().catch((error) => error.message));
   });
+  // The real server keeps its connections, and hears of a bundle within milliseconds. This one does neither.
+  const slowServer = async () => {
+    const servername = `${service}.${home.namespace}.svc`;
+    const read = async () => ({ at: performance.now(), ca: atob(await bundle()) });
+    for (let known = await read(); streaming; ) {
+      const newer = await read();
+      await setTimeout(200);
+      for (const { port } of [...replicas]) {
+        await send(port, "/", "", { servername, ca: known.ca, rejectUnauthorized: true }).catch((error) => {
+          // The overlap that is promised is a tenth of the lifetime.
+          if (performance.now() - known.at < 2400) outcomes.push(error.message);
+        });
+      }
+      known = newer;
+    }
+  };
+  streams.push(slowServer());
   const keys = async () => (await home.get(Secret, SECRET)).data;
   const rotation = async () => {
     const [before, count] = [await keys(), outcomes.length];
@@ -101,6 +119,21 @@ test("bundles survive an apply of the manifests, and are repaired after a replac
   const { code, stdout } = await kubectl(["replace", "-f", "-", "-o", "json"], input);
   expect([code, stdout.includes('caBundle": ')]).toEqual([0, false]);
   await eventually(async () => (await bundle()) === first && (await crdBundle()) === first);
+});
+
+test("requests are counted under controller-runtime's names, by path alone", async () => {
+  const { port, metrics } = await (await setUp()).replica();
+  await send(port, "/mutate/configmap", "nonsense");
+  await send(port, "/chosen-by-a-stranger", "");
+  expect(metrics().split("\n")).toEqual(
+    expect.arrayContaining([
+      'controller_runtime_webhook_requests_total{webhook="/mutate/configmap",code="400"} 1',
+      'controller_runtime_webhook_requests_total{webhook="/mutate/configmap",code="500"} 0',
+      'controller_runtime_webhook_latency_seconds_count{webhook="/mutate/configmap"} 1',
+      'controller_runtime_webhook_requests_in_flight{webhook="/mutate/configmap"} 0',
+    ]),
+  );
+  expect(metrics()).not.toContain("stranger");
 });
 
 test("a server-side apply can drop a webhook whose bundle the operator wrote", async () => {
@@ -184,4 +217,6 @@ test("a mounted certificate is served, reloaded and kept through a bad update, a
   mount(second);
   await eventually(async () => (await servedBy(running)) === serialsIn(btoa(second.cert))[0]);
   expect([await isStamped(), await bundle()]).toEqual(["yes", btoa(ca.cert)]);
+  expect(running.metrics()).toContain("certwatcher_read_certificate_total 2\n");
+  expect(running.metrics()).toMatch(/^certwatcher_read_certificate_errors_total [1-9]/m);
 });

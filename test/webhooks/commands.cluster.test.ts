@@ -174,7 +174,9 @@ test("replicas behind one URL share a certificate, and their configuration outli
     });
   };
   const replicas = await Promise.all([replica("a"), replica("b")]);
-  onTestFinished(async () => void (await Promise.all(replicas.map((each) => each.stop()))));
+  onTestFinished(async () => {
+    for (const each of replicas) await each.stop();
+  });
   const refusal = () => client.create(ConfigMap, { metadata: { name: "x" } }).catch(({ message }) => message);
   await eventually(async () => (await refusal()).includes("denied"));
   // With the first one gone, only the other can answer.

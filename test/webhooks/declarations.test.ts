@@ -30,8 +30,8 @@ test.each([
 test.each([
   ["--webhook-url=http://localhost:1", "--webhook-url cannot be"],
   ["--webhook-url=https://localhost/path", "with no path"],
-  ["--webhook-address=9443", 'such as ":9443"'],
-  ["--webhook-address=:70000", 'such as ":9443"'],
+  ["--webhook-address=9443", "is not an address"],
+  ["--webhook-address=:70000", "is not an address"],
   ["--webhook-cert-lifetime=1s", 'from "10s"'],
   ["--webhook-cert-lifetime=soon", "not a duration"],
   ["--webhook-cert-dir=", "cannot be empty"],
