@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { InputOf, Kind, ObjectOf, Writable } from "../schema/kind.ts";
 import type { KubeObject, Stored, UnknownObject } from "../wire/object.ts";
 import type { Selector } from "../wire/selector.ts";
@@ -127,6 +128,34 @@ export interface SubresourceRequest extends WriteOptions {
   readonly body?: unknown;
 }
 
+export interface ContainerOptions extends CallOptions {
+  /** Needed if the Pod has several. */
+  readonly container?: string;
+}
+
+export interface LogOptions extends ContainerOptions {
+  /** The log of the container's run before this one. */
+  readonly previous?: boolean;
+  readonly tailLines?: number;
+  readonly sinceSeconds?: number;
+  readonly limitBytes?: number;
+  /** Start each line with its time. */
+  readonly timestamps?: boolean;
+}
+
+export interface ExecOptions extends ContainerOptions {
+  readonly stdin?: string | Uint8Array | AsyncIterable<string | Uint8Array>;
+  /** Takes the standard output, at its own pace, in place of the result's `stdout`. */
+  onStdout?(chunk: Uint8Array): void | Promise<void>;
+}
+
+/** How a command in a container ended. */
+export interface ExecResult {
+  readonly exitCode: number;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
 /** A kind that the server reports. */
 export interface DiscoveredKind extends Kind<UnknownObject, Writable<UnknownObject>> {
   readonly verbs: readonly string[];
@@ -179,6 +208,15 @@ export interface Client {
   ): Promise<T>;
   /** Any other request. The reply is parsed if it is JSON, and text otherwise. */
   request<T = unknown>(request: RawRequest): Promise<T>;
+
+  /** What a Pod's container has logged so far. */
+  logs(pod: string, options?: LogOptions): Promise<string>;
+  /** Hears each line of a container's log, until the container ends. */
+  followLogs(pod: string, options: LogOptions, onLine: (line: string) => void): Promise<void>;
+  /** Runs a command in a container, with no shell. A non-zero exit code is a result, and not an error. */
+  exec(pod: string, command: readonly string[], options?: ExecOptions): Promise<ExecResult>;
+  /** One TCP connection to a port on a Pod's loopback. Ending it closes both directions. */
+  portForward(pod: string, port: number, options?: CallOptions): Promise<Duplex>;
 
   /** Every kind that the server has, in its preferred version. */
   discover(): Promise<DiscoveredKind[]>;

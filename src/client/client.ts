@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { InputOf, Kind, ObjectOf } from "../schema/kind.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { isRecord, type KubeObject, type UnknownObject } from "../wire/object.ts";
@@ -7,6 +8,7 @@ import { type ConfigOptions, loadConfig } from "./config.ts";
 import { Discovery } from "./discovery.ts";
 import { isApiError } from "./errors.ts";
 import { type Query, selectorQuery } from "./paths.ts";
+import { followLogs, logs } from "./pods/logs.ts";
 import { type AnyObject, isLingering, type Page } from "./replies.ts";
 import { callFor, type Intent, objectIntent, patchTypeOf, rawRequest, requestFor } from "./requests.ts";
 import { deriveScope, rootScope, type Scope, signalsOf } from "./scope.ts";
@@ -223,6 +225,32 @@ class KubeClient implements api.Client {
 
   async request<T = unknown>(request: api.RawRequest): Promise<T> {
     return this.#sender.send(this.#scope, rawRequest(this.#scope, request)) as Promise<T>;
+  }
+
+  logs(pod: string, options: api.LogOptions = {}): Promise<string> {
+    return logs(this.#sender, this.#scope, pod, options);
+  }
+
+  followLogs(pod: string, options: api.LogOptions, onLine: (line: string) => void): Promise<void> {
+    return followLogs(this.#sender, this.#scope, pod, options, onLine);
+  }
+
+  async exec(
+    pod: string,
+    command: readonly string[],
+    options: api.ExecOptions = {},
+  ): Promise<api.ExecResult> {
+    return (await import("./pods/exec.ts")).exec(this.#sender, this.#scope, pod, command, options);
+  }
+
+  async portForward(pod: string, port: number, options: api.CallOptions = {}): Promise<Duplex> {
+    return (await import("./pods/port-forward.ts")).portForward(
+      this.#sender,
+      this.#scope,
+      pod,
+      port,
+      options,
+    );
   }
 
   discover(): Promise<api.DiscoveredKind[]> {

@@ -11,6 +11,7 @@ import { exchange, isSuccess, MAX_REPLY_MIB, type Outcome, type Plan, type Sink 
 import { describe, refusal } from "./refusals.ts";
 import { type Scope, signalsOf } from "./scope.ts";
 import type { Connection } from "./transport/connection.ts";
+import type { Destination } from "./transport/dial.ts";
 import { Pool } from "./transport/pool.ts";
 import { pause, type Timing, unlessAborted } from "./waiting.ts";
 
@@ -30,6 +31,14 @@ export interface Request {
   readonly stream?: (multiplexed: boolean) => Stream;
 }
 
+export interface Apart extends Pick<Credential, "tls"> {
+  readonly destination: Destination;
+  readonly prefix: string;
+  readonly headers: OutgoingHttpHeaders;
+  /** Call after a 401. Says whether another try may have new credentials. */
+  renew(): boolean;
+}
+
 const MAX_RETRIES = 10;
 const MAX_RETRIES_AFTER_RESET = 3;
 const MAX_RETRY_AFTER_SECONDS = 60;
@@ -42,6 +51,7 @@ export class Sender {
   readonly timing: Timing;
   readonly #closing = new AbortController();
   readonly #credentials: Credentials;
+  readonly #destination: Destination;
   readonly #pool: Pool;
   readonly #prefix: string;
   readonly #userAgent: string;
@@ -52,7 +62,8 @@ export class Sender {
     this.config = config;
     this.timing = timing;
     this.#credentials = new Credentials(config, timing, closed);
-    this.#pool = new Pool({ config, server, timing, closed });
+    this.#destination = { config, server, timing, closed };
+    this.#pool = new Pool(this.#destination);
     this.#prefix = server.pathname.replace(/\/+$/, "");
     this.#userAgent = userAgent;
   }
@@ -102,6 +113,19 @@ export class Sender {
       if (waitMs === undefined || retries >= MAX_RETRIES) throw error;
       if (waitMs > 0) await pause(waitMs, [...signals, closed]);
     }
+  }
+
+  /** What a request needs that cannot share a connection, such as a WebSocket. */
+  async apart(signals: readonly AbortSignal[]): Promise<Apart> {
+    const credential = this.#credentials.current ?? (await unlessAborted(this.#credentials.load(), signals));
+    const { authorization, tls } = credential;
+    return {
+      destination: this.#destination,
+      tls,
+      prefix: this.#prefix,
+      headers: { "user-agent": this.#userAgent, ...(authorization && { authorization }) },
+      renew: () => this.#credentials.refused(credential),
+    };
   }
 
   /** Keeps later requests off a connection that failed, and off those that probably share its fate. */

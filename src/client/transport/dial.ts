@@ -19,11 +19,26 @@ export interface Destination {
 }
 
 /** Opens a connection, in the protocol that the server chooses. `onClose` hears when it has gone. */
-export async function dial(
+export function dial(
   destination: Destination,
   tls: SecureContext,
   onClose: (connection: Connection) => void,
 ): Promise<Connection> {
+  return openSocket(destination, tls, ["h2", "http/1.1"], async (socket) => {
+    const connection = await speak(socket, destination);
+    if (!connection.available) throw new Error("the server takes no requests");
+    socket.on("close", () => onClose(connection));
+    return connection;
+  });
+}
+
+/** Opens a socket to the server, through any proxy. `greet` counts as part of connecting. */
+export async function openSocket<T>(
+  destination: Destination,
+  tls: SecureContext,
+  protocols: readonly string[],
+  greet: (socket: Socket) => Promise<T>,
+): Promise<T> {
   const { config, server, timing, closed } = destination;
   const proxy = config.proxy ? proxyUrl(config.proxy, sourceOf(config)) : undefined;
   const timeout = new AbortController();
@@ -48,14 +63,11 @@ export async function dial(
     if (proxy) await step((await import("./tunnel.ts")).openTunnel(socket, proxy, server));
     atProxy = undefined;
     if (server.protocol === "https:") {
-      const options = { secureContext: tls, ALPNProtocols: ["h2", "http/1.1"] };
+      const options = { secureContext: tls, ALPNProtocols: protocols };
       const name = config.tlsServerName ?? hostOf(server);
       socket = await open(secure(socket, name, config.insecure, options), "secureConnect");
     }
-    const connection = await step(speak(socket, destination));
-    if (!connection.available) throw new Error("the server takes no requests");
-    socket.on("close", () => onClose(connection));
-    return connection;
+    return await step(greet(socket));
   } catch (error) {
     for (const socket of layers.reverse()) socket.destroy();
     closed.throwIfAborted();
