@@ -52,6 +52,7 @@ const PACES = {
 const FIRST_DELAY = 1000;
 const MAX_DELAY = 30_000;
 const MAX_FIGHTS = 16;
+const MAX_OBJECTS = 64;
 const WHOLE = "(the whole object)";
 
 function advance(streak: Streak | undefined, pace: keyof typeof PACES, now: number): Streak {
@@ -63,7 +64,7 @@ function advance(streak: Streak | undefined, pace: keyof typeof PACES, now: numb
 
 /** Finds one object's hot loop and fights, and says which of its wakes to hold back. */
 export class Governor {
-  #loop: (Streak & { readonly places: readonly Place[] }) | undefined;
+  #loop: (Streak & { readonly places: readonly Place[]; readonly objects: readonly string[] }) | undefined;
   readonly #fights = new Map<string, Streak & Contest>();
 
   /** Whether a reconcile could begin a streak. Most cannot, and their objects need no governor. */
@@ -128,9 +129,13 @@ export class Governor {
     const written = new Set(places.map(keyOfPlace));
     const again = loop?.places.filter((place) => written.has(keyOfPlace(place))) ?? [];
     if (isSelfCaused(round) && places.length > 0) {
-      const going = again.length > 0;
+      // Reaching one more object is progress, even if a count of them is rewritten each time.
+      const known = loop?.objects ?? [];
+      const reached = [...new Set(places.map(keyOfObject))].filter((object) => !known.includes(object));
+      const going = again.length > 0 && reached.length === 0;
       this.#loop = {
         places: going ? again : places,
+        objects: [...reached, ...known.slice(0, Math.max(MAX_OBJECTS, places.length))],
         ...advance(going ? loop : undefined, "loop", round.now),
       };
     } else if (!loop || again.length === 0 || (loop.delay === 0 && round.wakes.some(isNews))) {
@@ -163,14 +168,22 @@ function isSelfCaused({ wakes, id }: Round): boolean {
   );
 }
 
-function keyOfPlace({ object, field }: Place): string {
+function keyOfObject({ object, field }: Place): string {
   // A child with a random name is another object each time.
-  return `${field === "metadata.name" ? object.kind : titleOf(object)} ${field}`;
+  return field === "metadata.name" ? object.kind : titleOf(object);
 }
 
+function keyOfPlace(place: Place): string {
+  return `${keyOfObject(place)} ${place.field}`;
+}
+
+/** Beside other writes, the status only reports on them. */
 function placesIn(deeds: readonly Deed[]): Place[] {
   const pruned = new Set(deeds.filter(({ action }) => action === "pruned").map(({ object }) => object.kind));
-  return deeds.flatMap(({ action, object, diff = [] }) => {
+  const acts = deeds.filter(
+    ({ action, diff }) => action !== "status" && (diff?.length !== 0 || action === "created"),
+  );
+  return (acts.length > 0 ? acts : deeds).flatMap(({ action, object, diff = [] }) => {
     if (action === "created" && pruned.has(object.kind)) return [{ object, field: "metadata.name" }];
     if (action === "created" || action === "deleted") return [{ object, field: WHOLE }];
     return diff.map(({ path }) => ({ object, field: path }));

@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../wire/json.ts";
 import type { ReconcileRecord } from "../record.ts";
 
-export const RECORDS_KEPT = 10;
+const RECORDS_KEPT = 10;
 const MAX_BYTES = 2 * 2 ** 20;
 const MAX_RECORD = 32 * 2 ** 10;
 /** About what a string, and an object's entry, cost beyond their text. */
@@ -21,10 +21,6 @@ export class History {
 
   constructor(limit: number = MAX_BYTES) {
     this.#limit = limit;
-  }
-
-  get bytes(): number {
-    return this.#bytes;
   }
 
   add(key: string, record: ReconcileRecord): void {
