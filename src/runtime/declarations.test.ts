@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { controller, operator, resource, z } from "../index.ts";
 import { ConfigMap, Node, Pod } from "../kinds/index.ts";
+import { plainJson } from "../wire/plain-json.ts";
 import { accessOf } from "./access.ts";
-import { plainJson } from "./plain-json.ts";
 
 const Thing = resource({ group: "example.com", version: "v1", kind: "Thing", spec: z.object({}) });
 const reconcile = () => {};

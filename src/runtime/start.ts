@@ -141,6 +141,7 @@ class Runtime {
     const host = { ...this.#services, client: this.#options.client, signal: this.#stopping.signal };
     this.#webhooks = serveWebhooks(host, this.#options.webhooks);
     const webhooks = await this.#webhooks;
+    this.#observatory.enter("syncing");
     await this.#cache.start(this.#options.client, this.#stopped.signal, (error) =>
       this.#log.warn("A watch failed, and will be tried again", { error: messageOf(error) }),
     );

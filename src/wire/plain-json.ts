@@ -12,6 +12,8 @@ function copy(value: unknown, path: (string | number)[]): unknown {
   if (typeof value === "function" || typeof value === "symbol") refuse(path, `is a ${typeof value}`);
   // The server stores half a surrogate pair as U+FFFD, and -0 as 0.
   if (typeof value === "string") return value.toWellFormed();
+  // A small bigint comes back from the server as a number, and must compare equal to it.
+  if (typeof value === "bigint" && Number.isSafeInteger(Number(value))) return Number(value);
   if (typeof value !== "object" || value === null) return value === 0 ? 0 : value;
   if (path.length > MAX_DEPTH) refuse(path.slice(0, 6), `is circular, or nested more than ${MAX_DEPTH} deep`);
   if (value instanceof Date || value instanceof URL) return value.toJSON();

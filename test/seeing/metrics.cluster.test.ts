@@ -53,6 +53,7 @@ describe("controller-runtime's metrics", () => {
       [`controller_runtime_reconcile_time_seconds_count{${C}}`]: records.length,
       [`controller_runtime_reconcile_time_seconds_bucket{${C},le="+Inf"}`]: records.length,
       [`controller_runtime_max_concurrent_reconciles{${C}}`]: 16,
+      'setpoint_cached_objects{resource="things.metrics.runtime.test"}': 4,
       [`workqueue_adds_total{${Q}}`]: 6,
       [`workqueue_retries_total{${Q}}`]: 3,
       [`workqueue_queue_duration_seconds_count{${Q}}`]: 6,
@@ -169,7 +170,7 @@ describe("the probes", () => {
     await held.fired();
     const address = addressIn(logs);
     expect(await fetchText(address, "/healthz")).toEqual({ code: 200, text: "ok\n" });
-    expect(await fetchText(address, "/readyz")).toEqual({ code: 503, text: "The operator is starting.\n" });
+    expect(await fetchText(address, "/readyz")).toEqual({ code: 503, text: "The operator is syncing.\n" });
     held.release();
     await restarted;
     expect((await fetchText(address, "/readyz?verbose")).code).toBe(200);
@@ -186,6 +187,9 @@ describe("the probes", () => {
       /^The watch of configmaps has been failing for \d+ s\.\n$/,
     );
     expect(await until(logs, "/healthz", 503)).toContain("configmaps");
+    expect((await scrape(logs))['setpoint_watch_failing_seconds{resource="configmaps"}']).toBeGreaterThan(
+      0.4,
+    );
     refusal.release();
     await until(logs, "/readyz", 200);
     await until(logs, "/healthz", 200);

@@ -55,7 +55,8 @@ async function scene() {
     expect(await versions()).toEqual(before);
     return { ...ended, cwd };
   };
-  const json = async (text: string) => JSON.parse((await plan(text, "-o", "json")).stdout);
+  const json = async (text: string, ...flags: string[]) =>
+    JSON.parse((await plan(text, "-o", "json", ...flags)).stdout);
   return { space, client: space.client, proxy, plan, json };
 }
 
@@ -136,6 +137,8 @@ test("a reconcile sees what it has just made, even where the server cannot", asy
       await ctx.persist();
       ctx.status({ step: (await ctx.children(k.ConfigMap)).map((each) => each.metadata.name).sort().join() });
     }`),
+    "-n",
+    fresh,
   );
   expect(objects).toMatchObject([{ result: "ready", message: "" }]);
   expect(brief(objects[0])).toEqual([

@@ -3,7 +3,7 @@ import type { Kind } from "../../schema/kind.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { digest } from "../../wire/names.ts";
 import type { KubeObject, ObjectMeta } from "../../wire/object.ts";
-import { plainJson } from "../plain-json.ts";
+import { plainJson } from "../../wire/plain-json.ts";
 
 /** What an author wants an object to hold. */
 export interface Intent extends KubeObject, SecretData {

@@ -13,6 +13,9 @@ interface Fault {
   readonly lasted: number;
 }
 
+/** From "syncing" on, the webhooks are served. */
+export type Phase = "starting" | "syncing" | "working" | "stopping";
+
 /** What the probes look at. */
 export interface Vitals {
   readonly client: Client;
@@ -20,11 +23,13 @@ export interface Vitals {
   readonly loops: readonly ControllerLoop[];
   /** For how many milliseconds a fault may last before liveness fails. */
   readonly patience: number;
+  /** Whether the operator serves a conversion webhook. */
+  readonly converts: boolean;
 }
 
 /** Answers the probes at once, with what is wrong. An empty list is a pass. */
 export class Health {
-  phase: "starting" | "working" | "stopping" = "starting";
+  phase: Phase = "starting";
   readonly #vitals: Vitals;
   /** Since when the API server has answered, during the present faults. */
   #answeringSince: number | undefined;
@@ -35,6 +40,8 @@ export class Health {
   }
 
   unready(): string[] {
+    // Its own watches need that webhook, and a Service sends nothing to a Pod that is not ready.
+    if (this.#vitals.converts && (this.phase === "syncing" || this.phase === "working")) return [];
     if (this.phase !== "working") return [`The operator is ${this.phase}.`];
     return this.#faultsOver(this.#vitals.patience * EARLY);
   }

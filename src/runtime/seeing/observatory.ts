@@ -5,14 +5,15 @@ import { type Kind, resourceName } from "../../schema/kind.ts";
 import { milliseconds } from "../../wire/duration.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { ControllerLoop, Observer } from "../loop.ts";
+import { convertedKinds } from "../operator.ts";
 import type { ReconcileRecord } from "../record.ts";
 import type { Services } from "../wiring.ts";
 import { AuditLog } from "./audit-log.ts";
 import { serveEndpoints } from "./endpoints.ts";
-import { Health } from "./health.ts";
+import { Health, type Phase } from "./health.ts";
 import { History } from "./history.ts";
 import type { SeeingOptions } from "./options.ts";
-import { collectProcessMetrics } from "./process-metrics.ts";
+import { collectCacheMetrics, collectProcessMetrics } from "./process-metrics.ts";
 import { loadTracing, type Tracing } from "./tracing.ts";
 import { type Answer, type Question, serveWhy } from "./why-server.ts";
 
@@ -33,6 +34,7 @@ export class Observatory implements Observer {
     this.#options = options;
     this.#source = { operator: services.operator.name, replica: `${hostname()}/${process.pid}` };
     collectProcessMetrics(services.metrics);
+    collectCacheMetrics(services.metrics, services.cache);
   }
 
   /** Call before the caches start, so that the probes answer while they sync. */
@@ -43,7 +45,7 @@ export class Observatory implements Observer {
 
   async #open(client: Client, loops: readonly ControllerLoop[]): Promise<void> {
     const { metricsAddress, whyAddress, auditLog, tracing, unhealthyAfter = "2m" } = this.#options;
-    const { log, metrics, cache } = this.#services;
+    const { log, metrics, cache, operator } = this.#services;
     const patience = milliseconds(unhealthyAfter);
     if (patience <= 0) throw new SetpointError("unhealthyAfter must be more than zero.");
     if (tracing) this.tracing = await loadTracing(log);
@@ -52,7 +54,13 @@ export class Observatory implements Observer {
       this.#opened.push(this.#audit);
     }
     if (metricsAddress !== undefined) {
-      this.#health = new Health({ client, cache, loops, patience });
+      this.#health = new Health({
+        client,
+        cache,
+        loops,
+        patience,
+        converts: convertedKinds(operator).length > 0,
+      });
       const served = await serveEndpoints(metricsAddress, metrics, this.#health);
       this.#opened.push(served);
       log.info("Serving metrics and probes", { address: served.address });
@@ -60,7 +68,7 @@ export class Observatory implements Observer {
     if (whyAddress !== undefined) await this.#openWhy(whyAddress, client.server);
   }
 
-  enter(phase: "working" | "stopping"): void {
+  enter(phase: Phase): void {
     if (this.#health && this.#health.phase !== "stopping") this.#health.phase = phase;
   }
 

@@ -1,5 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
+import type { Cache } from "../../cache/cache.ts";
 import type { Client } from "../../client/api.ts";
+import { resourceName } from "../../schema/kind.ts";
 import type { Registry, Value } from "./registry.ts";
 
 /** The client, counting its requests as client-go does. */
@@ -18,6 +20,26 @@ export function counted(client: Client, registry: Registry): Client {
       known.set(key, series);
       series.add();
     },
+  });
+}
+
+export function collectCacheMetrics(registry: Registry, cache: Cache): void {
+  const labels = ["resource"];
+  const cached = registry.gauge({ name: "setpoint_cached_objects", help: "Objects in the cache.", labels });
+  const failing = registry.gauge({
+    name: "setpoint_watch_failing_seconds",
+    help: "For how long a watch has been failing.",
+    labels,
+  });
+  registry.collect(() => {
+    const informers = cache.informers.map(
+      (informer) => [resourceName(informer.coverage.kind), informer] as const,
+    );
+    for (const [resource] of informers) for (const series of [cached, failing]) series(resource).set(0);
+    for (const [resource, { mirror, deadFor }] of informers) {
+      cached(resource).add(mirror.store.size);
+      failing(resource).set(Math.max(failing(resource).value, deadFor / 1000));
+    }
   });
 }
 

@@ -1,7 +1,7 @@
+import { plainJson } from "../../wire/plain-json.ts";
 import type { Context } from "../context.ts";
 import { ReconcileError } from "../outcome.ts";
 import type { Pass } from "../pass/pass.ts";
-import { plainJson } from "../plain-json.ts";
 import { type ConditionState, STANDARD_CONDITIONS, type StatusEdit } from "./conditions.ts";
 
 /** The status that a reconcile has set and that is not written yet. */
