@@ -22,7 +22,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: named("test.ts"),
-          exclude: named("{cluster,standalone,corpus,debian,e2e}.test.ts"),
+          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes}.test.ts"),
         },
       },
       {
@@ -33,6 +33,10 @@ export default defineConfig({
       {
         extends: true,
         test: { name: "corpus", include: named("corpus.test.ts"), globalSetup: "test/shared-cluster.ts" },
+      },
+      {
+        extends: true,
+        test: { name: "nodes", include: named("nodes.test.ts"), maxWorkers: 1, testTimeout: 300_000 },
       },
       { extends: true, test: { name: "debian", include: named("debian.test.ts") } },
       {

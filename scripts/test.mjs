@@ -1,5 +1,5 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
-// With --corpus first, it runs the tests that read other projects' files instead.
+// With --corpus, --debian or --e2e first, it runs that suite instead.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -9,10 +9,17 @@ import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/f
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-const onCorpus = process.argv[2] === "--corpus";
-const filters = process.argv.slice(onCorpus ? 3 : 2);
+// Each inner list of projects is one run, so that a shared cluster has stopped before tests start their own.
+const SUITES = {
+  "--corpus": [["corpus"]],
+  "--debian": [["debian"]],
+  // "nodes" tests the local cluster itself, which whoever names another cluster may be unable to run.
+  "--e2e": process.env.SETPOINT_TEST_KUBECONFIG ? [["e2e"]] : [["nodes"], ["e2e"]],
+};
+const suite = Object.hasOwn(SUITES, process.argv[2]) ? process.argv[2] : undefined;
+const filters = process.argv.slice(suite ? 3 : 2);
 const env = { ...process.env, NODE_ENV: "test" };
-if (onCorpus) {
+if (suite === "--corpus") {
   const corpus = resolve(process.env.SETPOINT_CORPUS || "../shared/corpus");
   if (!existsSync(corpus) || !statSync(corpus).isDirectory() || readdirSync(corpus).length === 0) {
     console.error(
@@ -34,8 +41,7 @@ try {
 
 const reports = await ownedFolder();
 const total = { passed: 0, failed: 0, skipped: 0 };
-// One cluster runs at a time: the shared one has stopped before the tests that start their own.
-for (const projects of onCorpus ? [["corpus"]] : [["unit", "cluster"], ["standalone"]]) {
+for (const projects of SUITES[suite] ?? [["unit", "cluster"], ["standalone"]]) {
   const report = join(reports.path, `${projects[0]}.json`);
   const { status, signal } = spawnSync(
     process.execPath,

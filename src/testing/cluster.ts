@@ -11,11 +11,14 @@ import { Cleanup } from "./cleanup.ts";
 import { Converter } from "./converter.ts";
 import { crdsFor, FIELD_MANAGER, type Installable, ignore, kindsIn } from "./crds.ts";
 import { type Credentials, grant, revoke } from "./credentials.ts";
+import { type Faults, faultsOf } from "./faults/faults.ts";
+import { machinesOf } from "./faults/machines.ts";
 import { distinctKinds, dropFinalizers, InstalledCrds } from "./installed.ts";
 import { writeKubeconfig } from "./kubeconfig.ts";
 import { type KubectlOptions, namedKubeconfig } from "./kubectl.ts";
 import { type ControlPlaneOptions, startControlPlane } from "./plane/control-plane.ts";
 import { type OwnedFolder, ownedFolder } from "./process.ts";
+import { settingOf } from "./programs/find.ts";
 import { type FaultProxy, type ProxyOptions, startProxy } from "./proxy/proxy.ts";
 import { type RunOptions, runOperator, type TestOperator } from "./run.ts";
 
@@ -29,6 +32,8 @@ export interface TestNamespace extends AsyncDisposable {
   readonly client: Client;
   /** Runs an operator that watches this namespace alone, unless `namespaces` says otherwise. */
   run(operator: Operator, options?: RunOptions): Promise<TestOperator>;
+  /** Faults of real Pods, nodes and volumes. Those that last are released when the namespace goes. */
+  readonly faults: Faults;
   /** Stops those operators and begins to delete the namespace. */
   dispose(): Promise<void>;
 }
@@ -183,13 +188,19 @@ function attach(
       await admin
         .create(ServiceAccount, { metadata: { name: "default", namespace: name } })
         .catch(ignore(409));
+      const inside = client.derive({ namespace: name });
       const own = new Cleanup("test namespace");
       operators.add(() => own.run());
       const dispose = (): Promise<void> =>
         own.run().finally(() => (made.signal.aborted ? undefined : remove()));
       return {
         name,
-        client: client.derive({ namespace: name }),
+        client: inside,
+        faults: faultsOf(
+          inside,
+          () => machinesOf(client, settingOf()),
+          (step) => own.add(step),
+        ),
         run: (operator, options) =>
           run(operator, { ...options, namespaces: options?.namespaces ?? [name] }, own),
         dispose,

@@ -1,5 +1,7 @@
+import { localMachines } from "../../testing/faults/machines.ts";
 import { clusterDown } from "../../testing/local/down.ts";
-import { folderOf } from "../../testing/local/record.ts";
+import { loadImage } from "../../testing/local/load.ts";
+import { folderOf, readRecord } from "../../testing/local/record.ts";
 import { clusterUp } from "../../testing/local/up.ts";
 import { MAX_NODES } from "../../testing/nodes/addresses.ts";
 import { settingOf } from "../../testing/programs/find.ts";
@@ -38,7 +40,18 @@ export async function down(flags: ClusterFlags): Promise<void> {
   );
 }
 
-export async function load(images: readonly string[], flags: ClusterFlags): Promise<void> {}
+export async function load(images: readonly string[], flags: ClusterFlags): Promise<void> {
+  const record = readRecord(folderFor(flags));
+  if (!record?.server || record.nodes === 0) {
+    throw new SetpointError(
+      `No cluster named ${flags.name} has nodes: start one with "setpoint cluster up --nodes 1".`,
+    );
+  }
+  for (const image of images) {
+    say(`Loading ${image}`);
+    print(await loadImage(localMachines(record), image));
+  }
+}
 
 function folderFor({ name }: ClusterFlags): string {
   try {

@@ -15,6 +15,9 @@ export function declareWriting(root: Command, args: readonly string[]): void {
     .option("--kubeconfig <file>", "use this cluster instead of a local control plane")
     .option("--context <name>", "use this context's cluster instead of a local control plane")
     .option("-n, --namespace <name>", "watch only this namespace, and put the samples there")
+    .option("--webhook-url <url>", RUN_FLAGS["webhook-url"].help)
+    .option("--webhook-address <host:port>", RUN_FLAGS["webhook-address"].help)
+    .option("--skip-webhooks", RUN_FLAGS["skip-webhooks"].help)
     .option("--log-level <level>", RUN_FLAGS["log-level"].help)
     .action(async (path: string, flags: DevFlags) => (await import("../commands/dev.ts")).dev(path, flags));
 

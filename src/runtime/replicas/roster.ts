@@ -4,6 +4,7 @@ import { briefly, type Candidate, holderOf, Lease, type StoredLease, vacate } fr
 import { LeaseObserver } from "./observer.ts";
 import { ALL_SHARES, parseShares, type Shares } from "./shares.ts";
 
+export const REPLICA_LABEL = "setpoint.dev/replica-of";
 export const SHARES_ANNOTATION = "setpoint.dev/shares";
 
 /** The other replicas, at one moment. */
@@ -24,7 +25,7 @@ export class Roster {
 
   constructor(candidate: Candidate, operator: string) {
     this.#candidate = candidate;
-    this.labels = { "setpoint.dev/replica-of": operator };
+    this.labels = { [REPLICA_LABEL]: operator };
     this.#observer = new LeaseObserver(candidate);
   }
 

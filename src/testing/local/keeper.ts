@@ -57,8 +57,8 @@ async function load(machines: readonly Machine[], archive: string): Promise<stri
   if (machines.length === 0) throw new SetpointError('The cluster has no nodes: start it with "--nodes".');
   const unfit = machines.find(({ state }) => state !== "running");
   if (unfit) throw new SetpointError(`${unfit.name} is ${unfit.state}, so no node was given the image.`);
-  const command = ["ctr", "--namespace", "k8s.io", "images", "import", archive];
-  return (await Promise.all(machines.map((machine) => machine.exec(command))))[0] ?? "";
+  const command = ["ctr", "--namespace", "k8s.io", "images", "import", "-"];
+  return (await Promise.all(machines.map((machine) => machine.exec(command, archive))))[0] ?? "";
 }
 
 async function obey(machines: readonly Machine[], order: Order): Promise<unknown> {

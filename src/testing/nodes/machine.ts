@@ -1,6 +1,9 @@
 import { execFile } from "node:child_process";
+import { createReadStream } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
+import type { Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import type { ClusterConfig } from "../../client/index.ts";
 import { SetpointError } from "../../wire/errors.ts";
@@ -67,12 +70,17 @@ export class Machine {
   }
 
   /** Runs a command as the node's root, and resolves to its output. */
-  async exec(command: readonly string[]): Promise<string> {
+  async exec(command: readonly string[], inputFile?: string): Promise<string> {
     const { pid } = this.#demandStarted();
     const enter = [`--target=${pid}`, "--mount", "--net", "--uts", `--pid=/proc/${pid}/ns/pid_for_children`];
     try {
       const options = { env: this.#env, maxBuffer: 16 * 2 ** 20 };
-      return (await promisify(execFile)("nsenter", [...enter, "--", ...command], options)).stdout;
+      const running = promisify(execFile)("nsenter", [...enter, "--", ...command], options);
+      // If it stops reading, its own error says why.
+      void pipeline(inputFile ? createReadStream(inputFile) : [], running.child.stdin as Writable).catch(
+        () => undefined,
+      );
+      return (await running).stdout;
     } catch (error) {
       const { stderr, code } = error as { stderr?: string; code?: unknown };
       throw new SetpointError(

@@ -1,0 +1,40 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { connect } from "../../dist/client/index.js";
+import { machinesOf } from "../../dist/testing/faults/machines.js";
+import { loadImage } from "../../dist/testing/local/load.js";
+import { ownedFolder } from "../../dist/testing/process.js";
+import { hasApt } from "../../dist/testing/programs/debian.js";
+import { settingOf } from "../../dist/testing/programs/find.js";
+import { SetpointError } from "../../dist/wire/errors.js";
+import { buildImages } from "./images.mjs";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+const OPERATORS = ["examples/app", "examples/cronjob"];
+/** A file in the folder of a cluster that was started for these tests. */
+export const MARK = "for-e2e";
+
+/** Runs a command of the CLI, and gives its standard output. It has said why if it throws. */
+export function setpoint(...args) {
+  const options = { cwd: ROOT, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
+  return execFileSync(process.execPath, ["dist/cli/main.js", ...args], options).trim();
+}
+
+/** Gives a cluster the test images and every shipped operator. */
+export async function prepare(kubeconfig) {
+  const client = await connect({ kubeconfig });
+  const scratch = await ownedFolder();
+  try {
+    const machines = await machinesOf(client, settingOf());
+    if (!machines)
+      throw new SetpointError("These tests need nodes on this machine: name a local, kind or k3d cluster.");
+    // Without apt, the nodes pull the real images.
+    for (const archive of hasApt(settingOf()) ? await buildImages(scratch.path) : []) {
+      console.error(`Loaded ${await loadImage(machines, archive)}`);
+    }
+  } finally {
+    client.close();
+    await scratch.remove();
+  }
+  for (const operator of OPERATORS) console.error(setpoint("deploy", operator, "--kubeconfig", kubeconfig));
+}
