@@ -155,6 +155,7 @@ class Runtime {
     this.#observatory.enter("working");
     this.#log.info("Started", {
       namespaces: this.#options.namespaces?.length ? this.#options.namespaces : "all",
+      metrics: this.#observatory.metricsAddress,
     });
   }
 

@@ -35,7 +35,9 @@ describe("a hot loop", () => {
     const t = await start(
       {
         owns: [Deployment],
-        reconcile: async (_, ctx) => void (await ctx.apply(Deployment, deployment(ctx, randomUUID()))),
+        async reconcile(_, ctx) {
+          await ctx.apply(Deployment, deployment(ctx, randomUUID()));
+        },
       },
       SERVED,
     );
@@ -108,7 +110,9 @@ describe("a hot loop", () => {
   test("of a child with a random name", async () => {
     const t = await start({
       owns: [ConfigMap],
-      reconcile: async (_, ctx) => void (await ctx.apply(ConfigMap, { metadata: { name: randomUUID() } })),
+      async reconcile(_, ctx) {
+        await ctx.apply(ConfigMap, { metadata: { name: randomUUID() } });
+      },
     });
     await t.create();
     await t.ready();
@@ -136,8 +140,9 @@ describe("a fight", () => {
   test("over a child's field is repaired at once five times, then slowed, and names the other manager", async () => {
     const t = await start({
       owns: [ConfigMap],
-      reconcile: async (_, ctx) =>
-        void (await ctx.apply(ConfigMap, { metadata: { name: "c" }, data: { key: "ours" } })),
+      async reconcile(_, ctx) {
+        await ctx.apply(ConfigMap, { metadata: { name: "c" }, data: { key: "ours" } });
+      },
     });
     await t.create();
     await t.ready();

@@ -12,9 +12,10 @@ import { ConfigMap, Secret } from "setpoint/kinds";
 import { eventually } from "setpoint/testing";
 import { describe, expect, test } from "vitest";
 import { gate, rig } from "../runtime/fixtures/rig.ts";
+import { sites } from "../versions/fixtures/sites.ts";
 import { addressIn, fetchText, SERVED, scrape } from "./fixtures/scrape.ts";
 
-const { Thing, start } = rig("metrics");
+const { Thing, start, cluster } = rig("metrics");
 const C = 'controller="thing"';
 const Q = `${C},name="thing"`;
 
@@ -29,7 +30,7 @@ describe("controller-runtime's metrics", () => {
           if (name === "terminal") throw new TerminalError("No");
           if (tried.has(name)) return;
           tried.add(name);
-          if (name === "bug") null.field;
+          if (name === "bug") ctx.noSuchMethod();
           if (name === "slow") await gate().opened;
         },
       },
@@ -160,7 +161,10 @@ describe("the probes", () => {
 
   test("say alive but not ready while the caches sync, and serve nothing else", async () => {
     const logs: LogEntry[] = [];
-    const t = await start({ reconcile() {} }, { ...quick, log: (entry) => logs.push(entry) });
+    const t = await start(
+      { reconcile() {} },
+      { ...quick, logLevel: "debug", log: (entry) => logs.push(entry) },
+    );
     const first = addressIn(logs);
     const held = t.proxy.holdRequest({ kind: Thing, times: Infinity });
     const restarted = t.restart(async () => {
@@ -217,6 +221,25 @@ describe("the probes", () => {
     expect(Object.keys(await scrape(logs))).toContainEqual(expect.stringContaining('code="<error>"'));
     await t.proxy.up();
     await until(logs, "/readyz", 200);
+  });
+
+  test("an operator that converts is ready before its caches sync, since they need its webhook", async () => {
+    const { v2 } = sites("converting.seeing.test");
+    const logs: LogEntry[] = [];
+    const proxy = await cluster().proxy();
+    const held = proxy.holdRequest({ kind: v2, verb: "watch" });
+    const declared = operator({ name: "converting", controllers: [controller(v2, { reconcile() {} })] });
+    const starting = cluster().run(declared, {
+      ...SERVED,
+      proxy,
+      logLevel: "debug",
+      log: (entry) => logs.push(entry),
+    });
+    await held.fired();
+    expect((await fetchText(addressIn(logs), "/readyz")).code).toBe(200);
+    expect(logs.map(({ message }) => message)).not.toContain("Started");
+    held.release();
+    await (await starting).stop();
   });
 
   test("a standby is ready", async () => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { controller, operator, resource, z } from "setpoint";
+import { resource, z } from "setpoint";
 import { ConfigMap, Secret } from "setpoint/kinds";
 import { type TestCluster, testCluster, untilReady } from "setpoint/testing";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -72,10 +72,13 @@ test("it shows what a new version would create, update, prune and do outside, an
     await ctx.apply(k.ConfigMap, { metadata: { name: "old" } });
     await ctx.apply(k.Secret, { metadata: { name: "s" }, stringData: { same: "kept-value", key: "old-value" } });
   }`;
-  const declared = new Function("k", `return { ${first} }`)({ ConfigMap, Secret });
-  const running = await space.run(operator({ name: "notes", controllers: [controller(Note, declared)] }));
+  const running = setpoint(["run", ".", "-n", space.name], {
+    cwd: folderWith({ "operator.ts": source(first) }),
+    env: { KUBECONFIG: cluster.kubeconfig },
+  });
   await untilReady(client, Note, "a");
-  await running.stop();
+  running.child.kill("SIGTERM");
+  await running.ended;
   expect(await plan(source(first), "--exit-code")).toMatchObject({
     code: 0,
     stdout: "No changes for 1 object of notes.\n",

@@ -93,7 +93,7 @@ TIME  ready (SPAN, generation 2)
   await space.client.delete(Note, "a");
   expect((await why(`${NOTES}/a`)).stdout).toMatch(/^Note \S+ \(no longer exists\)/);
 
-  const [, address] = /"address":"(127\.0\.0\.1:\d+)"/.exec(running.seen.stderr);
+  const [, address] = /"metrics":"(127\.0\.0\.1:\d+)"/.exec(running.seen.stderr);
   expect((await fetchText(address, "/readyz")).code).toBe(200);
   expect(statSync(join(tmp, SOCKETS)).mode & 0o777).toBe(0o700);
   running.child.kill("SIGTERM");

@@ -20,6 +20,8 @@ import { type Answer, type Question, serveWhy } from "./why-server.ts";
 /** Everything through which one running operator is seen from outside. */
 export class Observatory implements Observer {
   tracing: Tracing | undefined;
+  /** With the port that was taken. */
+  metricsAddress: string | undefined;
   readonly #services: Services;
   readonly #options: SeeingOptions;
   readonly #source: Pick<Answer, "operator" | "replica">;
@@ -63,7 +65,8 @@ export class Observatory implements Observer {
       });
       const served = await serveEndpoints(metricsAddress, metrics, this.#health);
       this.#opened.push(served);
-      log.info("Serving metrics and probes", { address: served.address });
+      this.metricsAddress = served.address;
+      log.debug("Serving metrics and probes", { metrics: served.address });
     }
     if (whyAddress !== undefined) await this.#openWhy(whyAddress, client.server);
   }
