@@ -15,6 +15,19 @@ export interface ImageOptions {
   readonly scripts?: Readonly<Record<string, string>>;
 }
 
+/** Where things are in an operator's image. */
+export const IN_IMAGE = {
+  files: "/app",
+  operator: "/opt/setpoint/operator",
+  scripts: "/opt/setpoint/scripts",
+  programs: "/opt/setpoint/bin",
+  copier: "/opt/setpoint/copy-helper.mjs",
+  sbom: "/opt/setpoint/sbom.cdx.json",
+} as const;
+
+/** What is in a helper's volume. */
+export const HELPER_FILES = { loader: "ld.so", lib: "lib", bin: "bin", script: "main.mjs" } as const;
+
 const PROGRAM_NAME = /^\w[\w.+-]{0,62}$/;
 const PACKAGE_NAME = /^(@\w[\w.-]*\/)?\w[\w.-]*$/;
 

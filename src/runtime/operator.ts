@@ -3,6 +3,7 @@ import type { Webhook } from "../webhooks/admission/declare.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { isDnsLabel } from "../wire/names.ts";
 import type { Controller } from "./controller.ts";
+import { type ImageOptions, imageProblem } from "./image.ts";
 
 export interface OperatorOptions {
   /** Names the Deployment and its RBAC, and marks every child, so it must not change. */
@@ -10,6 +11,8 @@ export interface OperatorOptions {
   readonly controllers?: readonly Controller[];
   /** Results of `validation()` and `mutation()`. Mutations run in this order. */
   readonly webhooks?: readonly Webhook[];
+  /** What `setpoint build` puts in the image beside the code. */
+  readonly image?: ImageOptions;
 }
 
 /** An operator's declaration. It holds no state, so it can be started any number of times. */
@@ -18,13 +21,14 @@ export interface Operator {
   readonly name: string;
   readonly controllers: readonly Controller[];
   readonly webhooks: readonly Webhook[];
+  readonly image?: ImageOptions;
 }
 
 /** Gathers controllers and webhooks into an operator. Export it as the file's default. */
 export function operator(options: OperatorOptions): Operator {
   const { controllers = [], webhooks = [] } = options;
   const declared = { ...options, controllers, webhooks };
-  const problem = problemOf(options) ?? webhookProblem(webhooks);
+  const problem = problemOf(options) ?? webhookProblem(webhooks) ?? imageProblem(options.image);
   if (problem)
     throw new SetpointError(`The operator ${JSON.stringify(options.name)} is invalid: ${problem}.`);
   return Object.freeze({ [Symbol.toStringTag]: "SetpointOperator" as const, ...declared });
@@ -44,6 +48,7 @@ function webhookProblem(webhooks: readonly Webhook[]): string | undefined {
 function problemOf({
   name,
   webhooks,
+  image: _image,
   controllers = webhooks && [],
   ...rest
 }: OperatorOptions): string | undefined {

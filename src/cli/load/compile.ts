@@ -1,12 +1,11 @@
-import { readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
+import { isModule, ownSources } from "../../packaging/sources.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { decodeText } from "../../wire/text.ts";
 import { ownPackage, PACKAGE_ROOT } from "../package.ts";
-import { shownPath, statOf } from "./locate.ts";
+import { shownPath } from "./locate.ts";
 
 /** Hears what a compilation depends on, even one that fails. */
 export interface Inputs {
@@ -94,50 +93,13 @@ function installedPackages(inputs?: Inputs): esbuild.Plugin {
   return { name: "installed-packages", setup };
 }
 
-function isModule(file: string): boolean {
-  if (extname(file) !== ".js") return extname(file) === ".mjs";
-  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
-    const manifest = join(folder, "package.json");
-    if (!statOf(manifest)) continue;
-    return (JSON.parse(readFileSync(manifest, "utf8").trim()) as { type?: string }).type === "module";
-  }
-  return false;
-}
-
-/** Decodes each source file, and makes `import.meta` and `__dirname` name it, not the bundle. */
 function ownFiles(inputs?: Inputs): esbuild.Plugin {
-  const setup = (build: esbuild.PluginBuild): void => {
-    build.onLoad({ filter: /./, namespace: "file" }, async ({ path }) => {
+  return ownSources({
+    isOwn: (path) => {
       inputs?.file(path);
-      if (!/\.([cm]?[jt]s|json)$/.test(path)) return undefined;
-      // esbuild reads only UTF-8, and would damage other text in silence.
-      const contents = decodeText(readFileSync(path), shownPath(path));
-      if (path.endsWith(".json") || !/import\.meta|__dirname|__filename/.test(contents)) {
-        return { contents, loader: "default" };
-      }
-      const [file, folder] = [JSON.stringify(path), JSON.stringify(dirname(path))];
-      const { outputFiles } = await esbuild.build({
-        ...COMMON,
-        entryPoints: [path],
-        plugins: [
-          {
-            name: "decoded",
-            setup: (inner) => inner.onLoad({ filter: /./ }, () => ({ contents, loader: "default" })),
-          },
-        ],
-        outfile: `${path}.out.js`,
-        write: false,
-        sourcemap: "inline",
-        define: {
-          "import.meta.url": JSON.stringify(pathToFileURL(path).href),
-          "import.meta.filename": file,
-          "import.meta.dirname": folder,
-          __filename: file,
-          __dirname: folder,
-        },
-      });
-      return { contents: outputFiles[0]?.text, loader: "js" };
-    });
-  };
-  return { name: "own-files", setup };
+      return true;
+    },
+    locate: (file) => ({ file, folder: dirname(file), url: pathToFileURL(file).href }),
+    shown: shownPath,
+  });
 }

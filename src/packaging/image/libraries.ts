@@ -16,3 +16,12 @@ export function librariesOf(file: string, loader: string, libraryPath: readonly 
   }
   return [...stdout.matchAll(/^\s*[^/\s]+ => (\/.*) \(0x[0-9a-f]+\)$/gm)].map(([, path = ""]) => path);
 }
+
+/** The libraries of a native add-on. One built for another system, as packages carry many, has none. */
+export function addOnLibraries(file: string, loader: string): string[] {
+  try {
+    return librariesOf(file, loader);
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,35 @@
+// What an operator's image runs. Like the flags, it needs neither commander nor esbuild.
+
+import { parseArgs } from "node:util";
+import { isOperator } from "../runtime/operator.ts";
+import { SetpointError } from "../wire/errors.ts";
+import { parseRunFlags, RUN_FLAGS } from "./run-flags/index.ts";
+import type { Flag } from "./run-flags/table.ts";
+import { serve } from "./serve.ts";
+import { exitAfter, print, UsageError } from "./terminal.ts";
+
+export async function main(loaded: { readonly default?: unknown }): Promise<void> {
+  await exitAfter(async () => {
+    // Compiled CommonJS puts its default one level down.
+    const operator = [loaded.default, (loaded.default as typeof loaded | undefined)?.default].find(
+      isOperator,
+    );
+    if (!operator) throw new SetpointError("The image's code exports no operator: build it again.");
+    const args = process.argv.slice(2);
+    if (args.includes("--help") || args.includes("-h")) return help(operator.name);
+    const settings = parseRunFlags(args);
+    const [stray] = parseArgs({ args, options: RUN_FLAGS, allowPositionals: true }).positionals;
+    if (stray !== undefined) throw new UsageError(`The image takes only flags, not "${stray}"; see --help.`);
+    await serve(operator, settings);
+  });
+}
+
+function help(name: string): void {
+  const rows = Object.entries<Flag>(RUN_FLAGS).map(([flag, { short, value, help }]) => ({
+    call: `${short ? `-${short}, ` : ""}--${flag}${value ? ` <${value}>` : ""}`,
+    help,
+  }));
+  const width = Math.max(...rows.map(({ call }) => call.length));
+  print(`Runs the operator ${name}. Its flags are those of "setpoint run":`);
+  for (const { call, help } of rows) print(`  ${call.padEnd(width)}  ${help}`);
+}
