@@ -128,7 +128,12 @@ export function checkRoundTrips(kind: Kind, options: RoundTripOptions = {}): voi
   }
   const crd = kind.definition?.crd() as unknown as AnyCrd;
   for (const own of runs > 0 ? lineage.versions : []) {
-    const objects = objectsOf(crd, own.name, (object) => own.problems(object).length === 0);
+    const { objects, leftOut } = objectsOf(crd, own.name, (object) => own.problems(object).length === 0);
+    if (leftOut.length > 0 && !examples.some(({ apiVersion }) => apiVersion.endsWith(`/${own.name}`))) {
+      throw new SetpointError(
+        `No random value meets the rules of ${leftOut[0]} in ${kind.kind} ${own.name}: give examples that set it.`,
+      );
+    }
     const property = fc.property(objects, (object) => faultOf(object, own) === undefined);
     const [smallest] = fc.check(property, { seed, numRuns: runs }).counterexample ?? [];
     if (smallest)

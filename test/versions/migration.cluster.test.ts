@@ -52,7 +52,7 @@ async function upgraded(topic: string, { scoped = false } = {}) {
     ...{ base, release, v1, v2, client, proxy, logs, migrate, crd },
     stored: async () => (await client.get(CustomResourceDefinition, crd)).status?.storedVersions,
     revisions: async () => (await client.list(v2)).items.map(({ metadata }) => metadata.resourceVersion),
-    patched: () => proxy.writes({ verb: "patch" }).flatMap(({ name }) => (name === crd ? [] : name)),
+    patched: () => proxy.writes({ verb: "patch" }).flatMap(({ name }) => (name === crd ? [] : String(name))),
     warned: (text: RegExp) => eventually(() => logs.some(({ error }) => text.test(String(error)))),
   };
 }

@@ -106,7 +106,7 @@ function* alternatives(known: Known, next: OpenApi): Generator<Break> {
     known.some((each) => isDeepStrictEqual(each[key], next[key]));
   if (anyOf && !isTypesOnly(anyOf) && !same("anyOf")) {
     const former = known.flatMap((each) => [each.anyOf, each.oneOf]).find(Boolean) ?? [{}];
-    const rest = known.map(({ anyOf: _, ...each }) => each);
+    const rest = known.map((each) => ({ ...each, anyOf: undefined }));
     if (!former.every((old) => anyOf.some((branch) => implies([...rest, old], branch))))
       yield ["alternatives-changed", "one of its alternatives was removed or narrowed"];
   }

@@ -1,15 +1,26 @@
-import { Environment, type ParseResult } from "@marcbachmann/cel-js";
+import { Environment, evaluate, type ParseResult } from "@marcbachmann/cel-js";
 import { fromRe2 } from "../../schema/accepts.ts";
 import { pathTo, RULES } from "../../schema/node.ts";
 import { celNameOf, type OpenApi, propertyOf, valuesOf } from "../../schema/openapi.ts";
 import { isRecord } from "../../wire/object.ts";
 
 /** Errors that the server would meet too. Any other comes from a function that only the server has. */
-const REAL_ERRORS = ["no_such_key", "index_out_of_bounds", "division_by_zero", "invalid_duration"];
+const REAL_ERROR =
+  /^(no_such_key|index_out_of_bounds|division_by_zero|invalid_duration|\w+_conversion_error)$/;
+
+function durationOf(text: string): unknown {
+  try {
+    return evaluate("duration(text)", { text });
+  } catch {
+    // The format allows more than CEL's own function does, such as days.
+    return text;
+  }
+}
 
 function forCel(schema: OpenApi | undefined, value: unknown): unknown {
   if (typeof value === "number")
     return schema?.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
+  if (typeof value === "string" && schema?.format === "duration") return durationOf(value);
   if (typeof value === "string") return /^date(-time)?$/.test(schema?.format ?? "") ? new Date(value) : value;
   if (Array.isArray(value)) return value.map((item) => forCel(schema?.items, item));
   if (!isRecord(value) || !schema) return value;
@@ -55,7 +66,7 @@ export class Rules {
       try {
         return this.#program(rule)?.({ self }) === false;
       } catch (error) {
-        return REAL_ERRORS.includes((error as { code?: string }).code ?? "");
+        return REAL_ERROR.test((error as { code?: string }).code ?? "");
       }
     })?.rule;
   }

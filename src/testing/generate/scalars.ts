@@ -21,6 +21,7 @@ const TELLING = [
   "😀",
   "1s",
   "1Gi",
+  "https://example.com/a",
   "/",
 ];
 
@@ -96,6 +97,12 @@ export function strings(schema: OpenApi): Values {
   const plain = fc.oneof(letters, letters, fc.constantFrom(...TELLING), fc.string(length));
   if (pattern === undefined && minLength === 0 && maxLength >= 12) return plain;
   return anyOf([patterned(), valid(plain)]);
+}
+
+/** Text that may match several patterns at once, such as a prefix and a suffix: a match of each, in turn. */
+export function joinedMatches(schemas: readonly OpenApi[]): Values {
+  const parts = schemas.flatMap(({ pattern }) => (pattern && matching(pattern)) || []);
+  return parts.length > 1 ? fc.tuple(...parts).map((texts) => texts.join("")) : undefined;
 }
 
 export function integers(schema: OpenApi): Values {

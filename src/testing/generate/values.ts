@@ -4,7 +4,7 @@ import { INT_OR_STRING, OPEN, pathTo, RULES } from "../../schema/node.ts";
 import { EMBEDDED_RESOURCE, type OpenApi, propertyOf, valuesOf } from "../../schema/openapi.ts";
 import { Rules } from "./rules.ts";
 import { anyOf, satisfying, type Values } from "./satisfying.ts";
-import { integers, numbers, strings, word } from "./scalars.ts";
+import { integers, joinedMatches, numbers, strings, word } from "./scalars.ts";
 
 const MOST_EXTRA_ITEMS = 3;
 const SMALL_OBJECT = 6;
@@ -34,18 +34,22 @@ function anyJson(): fc.Arbitrary<unknown> {
 }
 
 const keys = (): fc.Arbitrary<string> =>
-  fc.constantFrom("a", "b", "key", "x-y", "x.y", "example.com/z", "0", "Z");
+  fc.constantFrom("a", "b", "key", "x-y", "x.y", "example.com/z", "80", "Z");
 
 /** Makes sources of values that a CRD's schema accepts, with defaults filled in as the server does. */
 export class Generator {
-  /** The paths for which no value was found, in the order met. */
-  readonly barren: string[] = [];
   readonly #rules = new Rules();
+  readonly #found = new Map<string, boolean>();
+
+  /** The paths for which no value was found, inner ones first. */
+  get barren(): string[] {
+    return [...this.#found].flatMap(([path, found]) => (found ? [] : path));
+  }
 
   valuesOf(schema: OpenApi, path: string, depth = 0): Values {
     const found = this.#constrained(schema, path, depth);
     const values = found ?? (schema.default === undefined ? undefined : fc.constant(schema.default));
-    if (!values) this.barren.push(path);
+    this.#found.set(path, this.#found.get(path) === true || values !== undefined);
     return values && schema.nullable && !schema.enum ? fc.option(values, { freq: 8 }) : values;
   }
 
@@ -56,6 +60,7 @@ export class Generator {
     const branches = (oneOf ?? any)?.map((branch) => merged(base, branch));
     const sources = branches?.map((branch) => this.#constrained(branch, path, depth)) ?? [
       this.#plain(base, path, depth),
+      joinedMatches([own, ...allOf]),
     ];
     const demanding =
       branches ??
