@@ -1,5 +1,5 @@
 import { isBuiltin } from "node:module";
-import { basename, join, posix, resolve } from "node:path";
+import { basename, isAbsolute, join, posix, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
 import { HELPER_FILES } from "../../runtime/image.ts";
@@ -67,7 +67,12 @@ const OPTIONS = {
 export function bundleOperator(entry: string, home: string, project: Project): Promise<Bundle> {
   const [main, operator] = [project.framework.main, entry].map((path) => JSON.stringify(path));
   const contents = `import { main } from ${main};\nimport * as loaded from ${operator};\nawait main(loaded);`;
-  return bundle({ stdin: { contents, resolveDir: project.root, sourcefile: "main" } }, entry, home, project);
+  return bundle(
+    { stdin: { contents, resolveDir: project.root, sourcefile: "(start)" } },
+    entry,
+    home,
+    project,
+  );
 }
 
 export function bundleScript(entry: string, home: string, project: Project): Promise<Bundle> {
@@ -77,7 +82,7 @@ export function bundleScript(entry: string, home: string, project: Project): Pro
 /** The program of the init container that `helper()` describes. */
 export async function bundleCopier(): Promise<string> {
   const entry = fileURLToPath(new URL("copy-helper-main", import.meta.url));
-  const { outputFiles } = await esbuild.build({ ...OPTIONS, entryPoints: [entry] });
+  const { outputFiles } = await esbuild.build({ ...OPTIONS, entryPoints: [entry], tsconfigRaw: {} });
   return outputFiles[0]?.text ?? "";
 }
 
@@ -129,11 +134,13 @@ function stableName(source: string, { root, framework }: Project): string {
   if (source.startsWith(`${REQUIRED}:`)) return source;
   const url = new URL(source, pathToFileURL(join(root, MAP)));
   const file = fileURLToPath(url);
-  const owner = isWithin(join(framework.root, "dist"), file)
-    ? { name: "setpoint", folder: framework.root }
-    : ownerOf(file);
+  const owner = isOurs(framework, file) ? { name: "setpoint", folder: framework.root } : ownerOf(file);
   const place = owner ? `/node_modules/${owner.name}/${wayTo(owner.folder, file)}` : placeInImage(root, file);
   return fileUrl(place);
+}
+
+function isOurs(framework: Framework, file: string): boolean {
+  return isWithin(join(framework.root, "dist"), file);
 }
 
 function fileUrl(place: string): string {
@@ -142,7 +149,7 @@ function fileUrl(place: string): string {
 
 function authorsFiles({ root, framework }: Project): esbuild.Plugin {
   return ownSources({
-    isOwn: (path) => !ownerOf(path) && !isWithin(join(framework.root, "dist"), path),
+    isOwn: (path) => !ownerOf(path) && !isOurs(framework, path),
     locate: (path) => {
       const file = placeInImage(root, path);
       return { file, folder: posix.dirname(file), url: fileUrl(file) };
@@ -153,6 +160,13 @@ function authorsFiles({ root, framework }: Project): esbuild.Plugin {
 function imports({ framework, packages }: Project, imported: Map<string, Package>): esbuild.Plugin {
   const inner = Symbol("inner");
   const setup = (build: esbuild.PluginBuild): void => {
+    // Left to esbuild, they would take options from the tsconfig.json that only a checkout of Setpoint has.
+    build.onResolve({ filter: /\.js$/ }, ({ path, resolveDir }) => {
+      const file = resolve(resolveDir, path);
+      return (path.startsWith(".") || isAbsolute(path)) && isOurs(framework, file)
+        ? { path: file }
+        : undefined;
+    });
     build.onResolve({ filter: /^setpoint(\/|$)/ }, ({ path }) => {
       const target = framework.exports[path.replace("setpoint", ".")];
       if (target && path !== "setpoint/testing") return { path: join(framework.root, target) };
@@ -166,8 +180,7 @@ function imports({ framework, packages }: Project, imported: Map<string, Package
       const installed = name && findPackage(name, resolveDir);
       if (!name || !installed) {
         // A package's optional peer: its absence is for the code to handle, when it runs.
-        const optional =
-          found.errors.length > 0 && (ownerOf(importer) || isWithin(join(framework.root, "dist"), importer));
+        const optional = found.errors.length > 0 && (ownerOf(importer) || isOurs(framework, importer));
         return optional ? { path, external: true } : undefined;
       }
       if ((imported.get(name) ?? installed).folder !== installed.folder) {
