@@ -175,7 +175,10 @@ it("copies a declared package with its data and the very versions that it depend
   });
   const { main } = await built(
     folderWith({
-      "operator.ts": operatorWith('{ packages: ["a"] }', 'import { value } from "a"; console.log(value);'),
+      "operator.ts": operatorWith(
+        '{ packages: ["a", "d"] }',
+        'import { value } from "a"; if (process.argv.includes("-h")) console.log(value, (await import("D".toLowerCase())).default.value);',
+      ),
       ...pack(
         "a",
         1,
@@ -186,9 +189,10 @@ it("copies a declared package with its data and the very versions that it depend
       ...pack("b", 1, ["c", "a"], 'require("c").value'),
       ...pack("b/node_modules/c", 2, [], '"two"'),
       ...pack("c", 1, [], '"one"'),
+      ...pack("d", 1, [], '"computed"'),
     }),
   );
-  expect((await node([main, "-h"])).stdout).toMatch(/^data,two,one\n/);
+  expect((await node([main, "-h"])).stdout).toMatch(/^data,two,one computed\n/);
 });
 
 describe.runIf(linux)("native add-ons and programs", () => {
@@ -266,7 +270,7 @@ describe("bad input", () => {
     ['{ files: ["."] }', /would publish the whole project/],
     ['{ file: ["a"] }', /"image" has no option "file"/],
     ['{ scripts: { agent: "./agent.ts" } }', /The script "agent" is not at/],
-    ['{ packages: ["absent"] }', /No installed package "absent"/],
+    ['{ packages: ["absent"] }', /absent of image.packages is not installed/],
   ])("refuses the declaration %s", async (image, message) =>
     refused(folderWith({ "operator.ts": operatorWith(image) }), await smallBase(), [], 1, message),
   );

@@ -12,6 +12,7 @@ import { type Base, openBases, searchPathOf } from "./base.ts";
 import { type Bundle, bundleCopier, bundleOperator, bundleScript, type Framework } from "./bundle.ts";
 import { declaredFiles, isFile, projectRoot } from "./folders.ts";
 import { addOnsFor, declaredPrograms } from "./native.ts";
+import { findPackage, type Package } from "./packages.ts";
 import { NON_ROOT } from "./programs.ts";
 import { sbomOf } from "./sbom.ts";
 
@@ -60,7 +61,7 @@ async function codeOf({ operator, entry, framework }: Build): Promise<Code> {
   const { files: paths = [], packages = [], scripts = {}, programs = {} } = operator.image ?? {};
   const files = declaredFiles(entry, paths);
   const project = { framework, root: projectRoot(entry, paths), packages };
-  const bundles = [await bundleOperator(entry, IN_IMAGE.operator, project)];
+  const bundles: Bundle[] = [];
   for (const [name, path] of Object.entries(scripts)) {
     const script = resolve(dirname(entry), path);
     if (!isFile(script)) {
@@ -70,16 +71,22 @@ async function codeOf({ operator, entry, framework }: Build): Promise<Code> {
     }
     bundles.push(await bundleScript(script, posix.join(IN_IMAGE.scripts, name), project));
   }
-  const unused = packages.find((name) => !bundles.some(({ imported }) => imported.includes(name)));
-  if (unused) {
-    throw new SetpointError(
-      `No installed package "${unused}" of image.packages is imported: install and import it, or take it off the list.`,
-    );
-  }
+  // A package that no script imports is the operator's, which may import it by a computed name.
+  const others = packages.filter((name) => !bundles.some(({ imported }) => imported.includes(name)));
+  const extra = new Map(others.map((name) => [name, installed(name, dirname(entry))]));
+  bundles.push(await bundleOperator(entry, IN_IMAGE.operator, project, extra));
   const tree: Tree = new Map(bundles.flatMap((bundle) => [...bundle.tree]));
   if (Object.keys({ ...scripts, ...programs }).length > 0)
     tree.set(IN_IMAGE.copier, { content: await bundleCopier() });
   return { bundles, tree, files };
+}
+
+function installed(name: string, folder: string): Package {
+  const found = findPackage(name, folder);
+  if (found) return found;
+  throw new SetpointError(
+    `The package ${name} of image.packages is not installed: run "npm install ${name}".`,
+  );
 }
 
 async function imageOn(base: Base, { bundles, tree, files }: Code, build: Build): Promise<Image> {

@@ -63,8 +63,13 @@ const OPTIONS = {
   logLevel: "silent",
 } as const;
 
-/** Bundles the operator with the code that runs it, as the folder `home` of an image. */
-export function bundleOperator(entry: string, home: string, project: Project): Promise<Bundle> {
+/** Bundles the operator with the code that runs it, as the folder `home` of an image. It gets the `extra` packages too. */
+export function bundleOperator(
+  entry: string,
+  home: string,
+  project: Project,
+  extra: ReadonlyMap<string, Package>,
+): Promise<Bundle> {
   const [main, operator] = [project.framework.main, entry].map((path) => JSON.stringify(path));
   const contents = `import { main } from ${main};\nimport * as loaded from ${operator};\nawait main(loaded);`;
   return bundle(
@@ -91,6 +96,7 @@ async function bundle(
   entry: string,
   home: string,
   project: Project,
+  extra: ReadonlyMap<string, Package> = new Map(),
 ): Promise<Bundle> {
   const { root } = project;
   const imported = new Map<string, Package>();
@@ -124,7 +130,7 @@ async function bundle(
     [posix.join(home, HELPER_FILES.script), { content: textOf(HELPER_FILES.script) }],
     [posix.join(home, MAP), { content: JSON.stringify(map) }],
   ]);
-  const copied = placePackages(imported, home);
+  const copied = placePackages(new Map([...extra, ...imported]), home);
   addPackages(tree, copied);
   return { tree, bundled, copied, imported: [...imported.keys()] };
 }
