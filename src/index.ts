@@ -10,6 +10,8 @@ export {
   type Trigger,
   type TriggerContext,
 } from "./runtime/controller.ts";
+export type { ImageOptions } from "./runtime/image.ts";
+export { type Helper, type HelperOptions, helper } from "./runtime/image-helper.ts";
 export type { LogEntry, Logger, LogLevel, LogSink } from "./runtime/log.ts";
 export { type Operator, type OperatorOptions, operator } from "./runtime/operator.ts";
 export { TerminalError } from "./runtime/outcome.ts";

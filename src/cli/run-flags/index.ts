@@ -18,6 +18,11 @@ export const RUN_FLAGS = {
     value: "names",
     help: "watch only these namespaces; repeat it or use commas (default: all)",
   },
+  "olm-targets": {
+    type: "string",
+    value: "names",
+    help: "as --namespace, but empty means all: for OLM's olm.targetNamespaces",
+  },
   "install-crds": { type: "boolean", help: "install or update the operator's CRDs first" },
   ...REPLICA_FLAGS,
   ...WEBHOOK_FLAGS,
@@ -35,10 +40,14 @@ export function parseRunFlags(args: readonly string[]): RunSettings {
     // An unset shell variable must not silently choose the current cluster.
     if (values.kubeconfig === "" || values.context === "")
       throw new Error("--kubeconfig and --context cannot be empty.");
+    const targets = values["olm-targets"];
+    if (targets !== undefined && values.namespace)
+      throw new Error("--namespace and --olm-targets exclude each other: choose one.");
     return {
       kubeconfig: values.kubeconfig,
       context: values.context,
-      namespaces: scopeOf("--namespace", values.namespace),
+      namespaces:
+        scopeOf("--namespace", values.namespace) ?? scopeOf("--olm-targets", targets ? [targets] : undefined),
       installCrds: values["install-crds"] ?? false,
       ...replicaOptions(values),
       ...webhookOptions(values),
