@@ -35,7 +35,7 @@ test("manifests prints the same objects as YAML and as JSON", async () => {
   );
   const { items } = JSON.parse(json.stdout);
   expect(items.map(({ kind }) => kind).join()).toBe(
-    "CustomResourceDefinition,Namespace,ServiceAccount,Role,RoleBinding,Deployment",
+    "CustomResourceDefinition,Namespace,ServiceAccount,Role,RoleBinding,Role,RoleBinding,PodDisruptionBudget,Deployment",
   );
   expect(readObjects(Buffer.from(yaml.stdout), "stdout")).toEqual(items);
   expect([yaml.code, yaml.stderr]).toEqual([0, ""]);

@@ -2,29 +2,34 @@ import { hasWebhooks, type Operator } from "../runtime/operator.ts";
 import type { WebhookServing } from "../webhooks/options.ts";
 import { serviceName, WEBHOOK_PORT } from "../webhooks/registration/names.ts";
 import type { UnknownObject } from "../wire/object.ts";
-import { labelsOf } from "./rbac.ts";
-import { type Install, mountedSecret } from "./webhooks.ts";
+import type { Install } from "./manifests-options.ts";
+import { labelsOf, selectorOf } from "./rbac.ts";
+import { mountedSecret } from "./webhooks.ts";
 
 /** The "nonroot" user of distroless images. */
 const USER = 65532;
-const METRICS_PORT = 8080;
+export const METRICS_PORT = 8080;
+const WHY_PORT = 8081;
 
 /** How the installed operator serves its webhooks. */
 export function servingOf(operator: Operator, { certificates }: Install): WebhookServing {
-  if (!hasWebhooks(operator)) return {};
+  // The operator finds the certificate that OLM mounts with no flag.
+  if (!hasWebhooks(operator) || certificates === "olm") return {};
   return certificates === "cert-manager"
     ? { certDir: "/etc/webhook-tls" }
     : { service: serviceName(operator.name) };
 }
 
-/** Two replicas, and a budget that keeps one of them through a drain of nodes. */
-export function deploymentOf(operator: Operator, install: Install, image: string): UnknownObject[] {
-  const labels = labelsOf(operator);
-  const metadata = { name: operator.name, namespace: install.namespace, labels };
-  const selector = { matchLabels: labels };
+/** The replicas, and a budget by which a drain of nodes takes them one at a time. */
+export function deploymentOf(operator: Operator, install: Install): UnknownObject[] {
+  const { namespace, replicas, pullSecrets } = install;
+  const metadata = { name: operator.name, namespace, labels: labelsOf(operator) };
+  const selector = { matchLabels: selectorOf(operator) };
+  const labels = { ...selectorOf(operator), "setpoint.dev/why-port": String(WHY_PORT) };
   const { certDir } = servingOf(operator, install);
   const pod = {
     serviceAccountName: operator.name,
+    ...(pullSecrets.length > 0 && { imagePullSecrets: pullSecrets.map((name) => ({ name })) }),
     securityContext: {
       runAsNonRoot: true,
       runAsUser: USER,
@@ -39,7 +44,7 @@ export function deploymentOf(operator: Operator, install: Install, image: string
         labelSelector: selector,
       },
     ],
-    containers: [containerOf(operator, install, image)],
+    containers: [containerOf(operator, install)],
     volumes: [
       { name: "tmp", emptyDir: {} },
       ...(certDir ? [{ name: "webhook-tls", secret: { secretName: mountedSecret(operator) } }] : []),
@@ -58,26 +63,32 @@ export function deploymentOf(operator: Operator, install: Install, image: string
       apiVersion: "apps/v1",
       kind: "Deployment",
       metadata,
-      spec: { replicas: 2, strategy, selector, template: { metadata: { labels }, spec: pod } },
+      spec: { replicas, strategy, selector, template: { metadata: { labels }, spec: pod } },
     },
   ];
 }
 
-function containerOf(operator: Operator, install: Install, image: string): object {
+function containerOf(operator: Operator, install: Install): object {
   const { service, certDir } = servingOf(operator, install);
-  const scope = [...new Set(install.scope)].sort().join(",");
+  const { image, scope, sharded, env, envSecrets } = install;
+  // The kubelet would expand $(NAME), and reads $$ as one $.
+  const variables = Object.keys(env)
+    .sort()
+    .map((name) => ({ name, value: env[name]?.split("$").join("$$") }));
   const probe = (path: string): object => ({ httpGet: { path, port: "metrics" }, timeoutSeconds: 5 });
   return {
     name: "operator",
     image,
     args: [
-      "--leader-elect",
+      sharded ? "--sharded" : "--leader-elect",
       `--metrics-address=:${METRICS_PORT}`,
-      "--why-address=127.0.0.1:8081",
-      scope && `--namespace=${scope}`,
+      `--why-address=127.0.0.1:${WHY_PORT}`,
+      scope && `--namespace=${scope.join(",")}`,
       service && `--webhook-service=${service}`,
       certDir && `--webhook-cert-dir=${certDir}`,
     ].filter(Boolean),
+    env: [{ name: "SETPOINT_IMAGE", value: image }, ...variables],
+    ...(envSecrets.length > 0 && { envFrom: envSecrets.map((name) => ({ secretRef: { name } })) }),
     ports: [
       { name: "metrics", containerPort: METRICS_PORT },
       ...(hasWebhooks(operator) ? [{ name: "webhook", containerPort: WEBHOOK_PORT }] : []),

@@ -3,24 +3,18 @@ import { resourceName } from "../schema/kind.ts";
 import { conversionIn, crdOf } from "../webhooks/registration/configurations.ts";
 import type { UnknownObject } from "../wire/object.ts";
 import { deploymentOf, servingOf } from "./deployment.ts";
+import { networkOf } from "./deployment-network.ts";
+import { type Install, installOf } from "./manifests-options.ts";
 import { rbacOf } from "./rbac.ts";
-import { type Install, ISSUERS, injected, webhooksOf } from "./webhooks.ts";
+import { injected, webhooksOf } from "./webhooks.ts";
 
-export { ISSUERS, rbacOf };
+export { rbacOf };
 
 /** The parts of an install, in the order in which they are applied. */
-export const PARTS = ["crds", "namespace", "rbac", "deployment", "webhooks"] as const;
+export const PARTS = ["crds", "namespace", "rbac", "deployment", "webhooks", "network"] as const;
 export type Part = (typeof PARTS)[number];
 
-export interface ManifestOptions {
-  /** Where the operator runs; by default a namespace with its name. */
-  readonly namespace?: string;
-  /** The namespaces that it watches; all by default. */
-  readonly scope?: readonly string[];
-  /** An image whose entry point takes the flags of `setpoint run`; `<name>:latest` by default. */
-  readonly image?: string;
-  /** Who issues the webhooks' certificate; the operator by default. */
-  readonly certificates?: Install["certificates"];
+export interface ManifestOptions extends Partial<Install> {
   readonly only?: readonly Part[];
 }
 
@@ -35,15 +29,17 @@ export function crdsOf(operator: Operator, namespace: string = operator.name): U
 
 /** Everything that installs the operator, in the order in which to apply it. */
 export function manifestsOf(operator: Operator, options: ManifestOptions = {}): UnknownObject[] {
-  const { namespace = operator.name, scope, certificates = "operator", only = PARTS } = options;
-  const install = { namespace, scope, certificates };
+  const install = installOf(operator, options);
+  const { namespace, scope } = install;
+  const { only = PARTS } = options;
   const parts: Record<Part, () => UnknownObject[]> = {
     crds: () =>
       crdsOf(operator, namespace).map((crd) => (conversionIn(crd) ? injected(operator, install, crd) : crd)),
     namespace: () => (BUILT_IN_NAMESPACES.includes(namespace) ? [] : [namespaceOf(namespace)]),
     rbac: () => rbacOf(operator, { namespace, scope, webhooks: servingOf(operator, install) }),
-    deployment: () => deploymentOf(operator, install, options.image ?? `${operator.name}:latest`),
+    deployment: () => deploymentOf(operator, install),
     webhooks: () => webhooksOf(operator, install),
+    network: () => networkOf(operator, install),
   };
   return PARTS.filter((part) => only.includes(part)).flatMap((part) => parts[part]());
 }

@@ -16,7 +16,7 @@ export interface RbacOptions {
   readonly webhooks?: WebhookServing;
 }
 
-interface Rule {
+export interface Rule {
   readonly apiGroups: readonly string[];
   readonly resources: readonly string[];
   readonly resourceNames?: readonly string[];
@@ -39,29 +39,58 @@ export function labelsOf({ name }: Operator): Record<string, string> {
   return { "app.kubernetes.io/name": name };
 }
 
+/** Picks the operator's Pods, and not workloads beside them that go by the same name. */
+export function selectorOf(operator: Operator): Record<string, string> {
+  return { ...labelsOf(operator), "app.kubernetes.io/component": "operator" };
+}
+
 /** A ServiceAccount, then the roles and bindings that give it what the operator declares and nothing more. */
 export function rbacOf(operator: Operator, options: RbacOptions): UnknownObject[] {
   const { namespace, name = operator.name } = options;
-  const labels = labelsOf(operator);
+  return [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace, labels: labelsOf(operator) } },
+    ...[...rulesByPlace(operator, options)].flatMap(([place, rules]) =>
+      boundRole(operator, options, place, rules),
+    ),
+  ];
+}
+
+/** The rules for each namespace, in order. Those for the whole cluster are under "". */
+export function rulesByPlace(operator: Operator, options: RbacOptions): Map<string, Rule[]> {
   const grants = grantsOf(operator, options);
+  const places = sorted(grants.map((grant) => grant.namespace ?? ""));
+  return new Map(
+    places.map((place) => [place, rulesOf(grants.filter((grant) => (grant.namespace ?? "") === place))]),
+  );
+}
+
+/** The rules that allow all this, wherever it is needed. */
+export function rulesFor(access: readonly Access[]): Rule[] {
+  return rulesOf(widest(access.flatMap((each) => split({ ...each, namespaces: undefined }))));
+}
+
+/** A role in a namespace, or in the cluster for "", and its binding to the operator's ServiceAccount. */
+export function boundRole(
+  operator: Operator,
+  options: RbacOptions,
+  place: string,
+  rules: readonly Rule[],
+): UnknownObject[] {
+  const { namespace, name = operator.name } = options;
+  const kind = place ? "Role" : "ClusterRole";
   // Roles live outside the install's namespace, where two installs of one operator must not share them.
   const role = `${name}:${namespace}`;
-  const roles = sorted(grants.map((grant) => grant.namespace ?? "")).flatMap((place) => {
-    const kind = place ? "Role" : "ClusterRole";
-    const metadata = { name: role, ...(place && { namespace: place }), labels };
-    const rules = rulesOf(grants.filter((grant) => (grant.namespace ?? "") === place));
-    return [
-      { apiVersion: `${GROUP}/v1`, kind, metadata, rules },
-      {
-        apiVersion: `${GROUP}/v1`,
-        kind: `${kind}Binding`,
-        metadata,
-        roleRef: { apiGroup: GROUP, kind, name: role },
-        subjects: [{ kind: "ServiceAccount", name, namespace }],
-      },
-    ];
-  });
-  return [{ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace, labels } }, ...roles];
+  const metadata = { name: role, ...(place && { namespace: place }), labels: labelsOf(operator) };
+  return [
+    { apiVersion: `${GROUP}/v1`, kind, metadata, rules },
+    {
+      apiVersion: `${GROUP}/v1`,
+      kind: `${kind}Binding`,
+      metadata,
+      roleRef: { apiGroup: GROUP, kind, name: role },
+      subjects: [{ kind: "ServiceAccount", name, namespace }],
+    },
+  ];
 }
 
 /** Whether the install's ServiceAccount can read every Secret in the cluster. */
@@ -75,9 +104,12 @@ export function readsAllSecrets(operator: Operator, scope?: readonly string[]): 
 function grantsOf(operator: Operator, options: RbacOptions): Grant[] {
   const { namespace: home, webhooks = { service: serviceName(operator.name) } } = options;
   const scope = options.scope?.length ? options.scope : undefined;
-  const all = [...accessOf(operator, home, scope), ...servingAccess(operator, home, scope, webhooks)].flatMap(
-    split,
+  return widest(
+    [...accessOf(operator, home, scope), ...servingAccess(operator, home, scope, webhooks)].flatMap(split),
   );
+}
+
+function widest(all: readonly Grant[]): Grant[] {
   return all.filter((grant) => !all.some((other) => covers(other, grant) && !covers(grant, other)));
 }
 

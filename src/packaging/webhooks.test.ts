@@ -25,7 +25,7 @@ test("the configurations and the CRD lead, through the Service, to the flags and
   );
   expect(crd.spec.versions.map(({ name }) => name).sort()).toEqual(["v1", "v2"]);
   const [container] = podOf(objects).spec.containers;
-  expect(podOf(objects).metadata.labels).toEqual(spec.selector);
+  expect(podOf(objects).metadata.labels).toMatchObject(spec.selector);
   expect(container.ports).toContainEqual({ name: spec.ports[0].targetPort, containerPort: 9443 });
   expect(parseRunFlags(container.args)).toMatchObject({
     replicas: { mode: "leader" },

@@ -2,17 +2,8 @@ import { hasWebhooks, type Operator } from "../runtime/operator.ts";
 import { CONFIGURATION_KINDS, entriesOf, typesOf } from "../webhooks/registration/configurations.ts";
 import { installedName, serviceName } from "../webhooks/registration/names.ts";
 import type { UnknownObject } from "../wire/object.ts";
-import { labelsOf } from "./rbac.ts";
-
-/** Who issues the webhooks' certificate, and keeps the bundles. */
-export const ISSUERS = ["operator", "cert-manager"] as const;
-
-/** Where and how an operator is installed, with defaults filled in. */
-export interface Install {
-  readonly namespace: string;
-  readonly scope: readonly string[] | undefined;
-  readonly certificates: (typeof ISSUERS)[number];
-}
+import type { Install } from "./manifests-options.ts";
+import { labelsOf, selectorOf } from "./rbac.ts";
 
 /** The Secret, and the Certificate, that cert-manager keeps. */
 export function mountedSecret({ name }: Operator): string {
@@ -40,7 +31,7 @@ export function webhooksOf(operator: Operator, install: Install): UnknownObject[
     apiVersion: "v1",
     kind: "Service",
     metadata: { name: serviceName(operator.name), namespace, labels },
-    spec: { selector: labels, ports: [{ name: "https", port: 443, targetPort: "webhook" }] },
+    spec: { selector: selectorOf(operator), ports: [{ name: "https", port: 443, targetPort: "webhook" }] },
   };
   const configurations = typesOf(operator).map((type) =>
     injected(operator, install, {

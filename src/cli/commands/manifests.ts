@@ -3,39 +3,33 @@ import { manifestsOf, PARTS } from "../../packaging/manifests.ts";
 import { readsAllSecrets } from "../../packaging/rbac.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { writeYaml } from "../../wire/yaml.ts";
-import { listOf, namespaceOf, oneOf, scopeOf } from "../flags.ts";
+import { listOf, oneOf } from "../flags.ts";
+import { type InstallFlags, installOptions } from "../install-flags.ts";
 import { loadOperator } from "../load/load.ts";
 import { say, UsageError } from "../terminal.ts";
 import { checkAgainst, requireValidRules } from "./manifests-check.ts";
 
-export interface ManifestsFlags {
+export interface ManifestsFlags extends InstallFlags {
   readonly only?: readonly string[];
-  readonly image?: string;
-  readonly namespace?: string;
-  readonly watchNamespace?: readonly string[];
   readonly checkAgainst?: string;
   readonly skipRuleCheck?: boolean;
   readonly output?: string;
 }
 
 export async function manifests(path: string, flags: ManifestsFlags): Promise<void> {
-  const { image } = flags;
   const output = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
   if (flags.checkAgainst === "")
     throw new UsageError("--check-against is empty: give the last release's manifests or operator.");
   const only = flags.only ? listOf(flags.only).map((part) => oneOf("--only", part, PARTS)) : PARTS;
-  const namespace = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
-  const scope = scopeOf("--watch-namespace", flags.watchNamespace);
-  if (image !== undefined && !/^[\w[][\w.:/@[\]-]*$/.test(image)) {
-    throw new UsageError(`--image cannot be ${JSON.stringify(image)}: give one such as example.com/web:1.0.`);
-  }
+  const options = installOptions(flags);
+  const { image, scope } = options;
 
   // What the author's code logs as it loads must not end up among the manifests.
   globalThis.console = new Console(process.stderr);
   const operator = await loadOperator(path);
   if (only.includes("crds") && !flags.skipRuleCheck) requireValidRules(operator);
   if (flags.checkAgainst !== undefined) return checkAgainst(operator, flags.checkAgainst, flags.output);
-  const items = manifestsOf(operator, { only, image, namespace, scope });
+  const items = manifestsOf(operator, { ...options, only });
 
   if (only.includes("rbac") && readsAllSecrets(operator, scope)) {
     say(

@@ -1,16 +1,17 @@
 import type { Command } from "commander";
 import type { ManifestsFlags } from "../commands/manifests.ts";
-import { RUN_FLAGS } from "../run-flags/index.ts";
+import { withInstallFlags } from "../install-flags.ts";
 import { declare, OPERATOR, repeated } from "./declare.ts";
 
 /** The commands for shipping an operator. */
 export function declareShipping(root: Command): void {
-  declare(root, "manifests", "print the CRDs, RBAC and Deployment that install an operator")
+  withInstallFlags(declare(root, "manifests", "print the CRDs, RBAC and Deployment that install an operator"))
     .argument("<operator>", OPERATOR)
-    .option("--only <parts>", "print only crds, namespace, rbac or deployment; use commas", repeated)
-    .option("--image <image>", "the operator's image (default: <name>:latest)")
-    .option("-n, --namespace <name>", "where the operator runs (default: its name)")
-    .option("--watch-namespace <names>", RUN_FLAGS.namespace.help, repeated)
+    .option(
+      "--only <parts>",
+      "print only crds, namespace, rbac, deployment, webhooks or network; use commas",
+      repeated,
+    )
     .option("--check-against <old>", "list what would break since these manifests or this operator")
     .option("--skip-rule-check", "leave the checking of CEL rules to the API server")
     .option("-o, --output <format>", "yaml or json (default: yaml, or text for --check-against)")
