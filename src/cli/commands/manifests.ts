@@ -4,19 +4,18 @@ import { readsAllSecrets } from "../../packaging/rbac.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { listOf, oneOf } from "../flags.ts";
-import { type InstallFlags, installOptions } from "../install-flags.ts";
+import { installOptions } from "../install-flags.ts";
 import { loadOperator } from "../load/load.ts";
 import { say, UsageError } from "../terminal.ts";
 import { checkAgainst, requireValidRules } from "./manifests-check.ts";
+import { type FormatFlags, formatOf, writeFormat } from "./manifests-formats.ts";
 
-export interface ManifestsFlags extends InstallFlags {
-  readonly only?: readonly string[];
-  readonly checkAgainst?: string;
+export interface ManifestsFlags extends FormatFlags {
   readonly skipRuleCheck?: boolean;
-  readonly output?: string;
 }
 
 export async function manifests(path: string, flags: ManifestsFlags): Promise<void> {
+  const format = formatOf(flags);
   const output = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
   if (flags.checkAgainst === "")
     throw new UsageError("--check-against is empty: give the last release's manifests or operator.");
@@ -29,9 +28,8 @@ export async function manifests(path: string, flags: ManifestsFlags): Promise<vo
   const operator = await loadOperator(path);
   if (only.includes("crds") && !flags.skipRuleCheck) requireValidRules(operator);
   if (flags.checkAgainst !== undefined) return checkAgainst(operator, flags.checkAgainst, flags.output);
-  const items = manifestsOf(operator, { ...options, only });
 
-  if (only.includes("rbac") && readsAllSecrets(operator, scope)) {
+  if (only.includes("rbac") && format !== "bundle" && readsAllSecrets(operator, scope)) {
     say(
       `warning: ${operator.name} will be able to read every Secret in the cluster. Limit it with --watch-namespace <names>.`,
     );
@@ -39,6 +37,8 @@ export async function manifests(path: string, flags: ManifestsFlags): Promise<vo
   if (only.includes("deployment") && image === undefined) {
     say(`warning: The Deployment uses the image ${operator.name}:latest. Name yours with --image.`);
   }
+  if (format !== "yaml") return writeFormat(format, operator, path, { ...options, only }, flags);
+  const items = manifestsOf(operator, { ...options, only });
   process.stdout.write(
     output === "yaml" ? writeYaml(items) : `${stringifyJson({ apiVersion: "v1", kind: "List", items }, 2)}\n`,
   );
