@@ -1,3 +1,4 @@
+import { milliseconds } from "../wire/duration.ts";
 import { isDnsLabel } from "../wire/names.ts";
 import { UsageError } from "./terminal.ts";
 
@@ -23,6 +24,15 @@ export function namespaceOf(flag: string, given: string): string {
   throw new UsageError(
     `${flag} cannot be ${JSON.stringify(name)}: a namespace is 1 to 63 lower-case letters, digits and dashes.`,
   );
+}
+
+/** A positive duration with its unit, in milliseconds. */
+export function durationOf(flag: string, given: string): number {
+  try {
+    const length = milliseconds(withoutEquals(given));
+    if (length > 0) return length;
+  } catch {}
+  throw new UsageError(`${flag} cannot be ${JSON.stringify(given)}: give a duration such as 90s or 5m.`);
 }
 
 /** The namespaces that a flag names, or `undefined` for all. An empty value is an error, never "all". */

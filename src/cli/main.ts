@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ownPackage } from "./package.ts";
 import { declareBuilding } from "./program/build.ts";
 import { withUsageErrors } from "./program/declare.ts";
+import { declareDeploying } from "./program/deploy.ts";
 import { declareProving } from "./program/prove.ts";
 import { declareShipping } from "./program/ship.ts";
 import { declareUnderstanding } from "./program/understand.ts";
@@ -20,6 +21,7 @@ function program(args: readonly string[]): Command {
   declareProving(root);
   declareShipping(root);
   declareBuilding(root);
+  declareDeploying(root);
   return root;
 }
 

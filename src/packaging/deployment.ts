@@ -10,6 +10,8 @@ import { mountedSecret } from "./webhooks.ts";
 const USER = 65532;
 export const METRICS_PORT = 8080;
 const WHY_PORT = 8081;
+/** By this, `why` finds the Pods to ask. */
+export const WHY_PORT_LABEL = "setpoint.dev/why-port";
 
 /** How the installed operator serves its webhooks. */
 export function servingOf(operator: Operator, { certificates }: Install): WebhookServing {
@@ -25,7 +27,7 @@ export function deploymentOf(operator: Operator, install: Install): UnknownObjec
   const { namespace, replicas, pullSecrets } = install;
   const metadata = { name: operator.name, namespace, labels: labelsOf(operator) };
   const selector = { matchLabels: selectorOf(operator) };
-  const labels = { ...selectorOf(operator), "setpoint.dev/why-port": String(WHY_PORT) };
+  const labels = { ...selectorOf(operator), [WHY_PORT_LABEL]: String(WHY_PORT) };
   const { certDir } = servingOf(operator, install);
   const pod = {
     serviceAccountName: operator.name,

@@ -87,7 +87,7 @@ export async function buildImage(path: string, options: BuildOptions): Promise<B
       };
       if (archive) {
         await writeArchive(archive, root, { name, beforeCommit: push });
-        say(`Wrote ${what} to ${archive}`);
+        if (!options.tagByDigest) say(`Wrote ${what} to ${archive}`);
       } else await push();
       return { name: formatReference(name), digest, archive };
     });

@@ -16,7 +16,7 @@ function crdsIn(operator: Operator): AnyCrd[] {
   return manifestsOf(operator, { only: ["crds"] }) as unknown as AnyCrd[];
 }
 
-function lineOf({ crd, version, path, message }: Omit<Finding, "code">): string {
+export function lineOf({ crd, version, path, message }: Omit<Finding, "code">): string {
   return `${[crd, version, path].filter(Boolean).join(" ")}: ${message}.`;
 }
 

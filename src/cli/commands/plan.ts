@@ -1,11 +1,12 @@
 import { LOG_LEVELS, Log } from "../../runtime/log.ts";
+import { withClient } from "../connect.ts";
 import { oneOf, scopeOf } from "../flags.ts";
 import { logLines } from "../format.ts";
 import { loadOperator } from "../load/load.ts";
 import { changesAnything, isIncomplete, makePlan } from "../plan/plan.ts";
 import { planLines } from "../plan/render.ts";
 import { say } from "../terminal.ts";
-import { type CommonFlags, printerFor, withClient } from "../why/common.ts";
+import { type CommonFlags, printerFor } from "../why/common.ts";
 
 export interface PlanFlags extends CommonFlags {
   readonly namespace?: readonly string[];

@@ -5,15 +5,17 @@ import type { Answer, Question } from "../../runtime/seeing/why-server.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
+import { withClient } from "../connect.ts";
 import { namespaceOf } from "../flags.ts";
 import { say, shellWord, UsageError } from "../terminal.ts";
 import { ask, merged } from "../why/ask.ts";
-import { type CommonFlags, printerFor, withClient } from "../why/common.ts";
+import { type CommonFlags, printerFor } from "../why/common.ts";
 import { whyLines } from "../why/render.ts";
 import { findSources, type Source, sourceAt } from "../why/sources.ts";
 
 export interface WhyFlags extends CommonFlags {
   readonly namespace?: string;
+  readonly homeNamespace?: string;
   readonly last?: string;
   readonly address?: readonly string[];
 }
@@ -27,6 +29,8 @@ export async function why(target: string, flags: WhyFlags): Promise<void> {
   }
   const show = printerFor(flags);
   const given = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
+  const home =
+    flags.homeNamespace === undefined ? undefined : namespaceOf("--home-namespace", flags.homeNamespace);
   const addressed = flags.address?.map(checkedSource);
 
   await withClient(flags, async (client) => {
@@ -35,7 +39,7 @@ export async function why(target: string, flags: WhyFlags): Promise<void> {
     const object: ObjectName = { kind: kind.kind, namespace, name };
     // This is also how the cluster says whether the caller may see the object: it refuses before it looks.
     const live = await client.find(kind, name, { namespace, metadataOnly: true });
-    const answers = await askAll(addressed ?? (await findSources(client)), {
+    const answers = await askAll(addressed ?? (await findSources(client, home)), {
       resource: resourceName(kind),
       namespace,
       name,
@@ -75,7 +79,7 @@ function excuse(
   answers: readonly Answer[],
 ): string {
   if (answers.length === 0) {
-    return `No operator for ${client.server} answered: start one with "setpoint run" or "setpoint dev", or forward a Pod's why port and give --address.`;
+    return `No operator for ${client.server} answered: start one with "setpoint run", "dev" or "deploy". If you may not list the Pods of every namespace, give --home-namespace.`;
   }
   const title = titleOf(object);
   if (!live)

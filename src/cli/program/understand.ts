@@ -16,6 +16,7 @@ export function declareUnderstanding(root: Command): void {
     .argument("<object>", "kind/name, such as website/shop")
     .argument("[name]", "the name, if it is given apart from the kind")
     .option("-n, --namespace <name>", "the object's namespace (default: the context's)")
+    .option("--home-namespace <name>", "look for the operator's Pods only here (default: everywhere)")
     .option("--last <count>", "show only this many reconciles")
     .option(
       "--address <host:port>",

@@ -26,7 +26,7 @@ export async function ask(source: Source, question: Question): Promise<Answer> {
     throw signal.aborted ? new SetpointError(`no answer in ${PATIENCE / 1000} s`) : error;
   }
   const answer = answerIn(received);
-  if (answer) return answer;
+  if (answer) return { ...answer, replica: source.replica ?? answer.replica };
   throw new SetpointError("what answered is not an operator's --why-address");
 }
 

@@ -4,21 +4,42 @@ import { connect, type NetConnectOpts } from "node:net";
 import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import type { Client } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
+import { Pod } from "../../kinds/index.ts";
+import { WHY_PORT_LABEL } from "../../packaging/deployment.ts";
 import { parseAddress } from "../../runtime/seeing/listen.ts";
 import { demandPrivate, socketPrefix, whyFolder } from "../../runtime/seeing/why-folder.ts";
+
+const WHY_PORT_SELECTOR = { matchExpressions: [{ key: WHY_PORT_LABEL, operator: "Exists" }] };
 
 /** A way to reach one replica of one operator. */
 export interface Source {
   /** For messages, such as "process 4321". */
   readonly name: string;
+  /** Who answers, where the cluster says so. Anyone can label a Pod, so its own word does not count. */
+  readonly replica?: string;
   open(signal: AbortSignal): Promise<Duplex>;
 }
 
-/** Each way of finding the operators of a cluster. */
-const FINDERS: readonly ((client: Client) => Source[] | Promise<Source[]>)[] = [onThisMachine];
+/** The replicas on this machine, and those in Pods: of one namespace, or else of all that the caller may list. */
+export async function findSources(client: Client, home: string | undefined): Promise<Source[]> {
+  return [...onThisMachine(client), ...(await inPods(client, home))];
+}
 
-export async function findSources(client: Client): Promise<Source[]> {
-  return (await Promise.all(FINDERS.map(async (find) => find(client)))).flat();
+async function inPods(client: Client, home: string | undefined): Promise<Source[]> {
+  const place = home ? { namespace: home } : { allNamespaces: true };
+  const { items } = await client
+    .list(Pod, { ...place, labels: WHY_PORT_SELECTOR, fields: "status.phase=Running", metadataOnly: true })
+    .catch((error: unknown) => {
+      if (home || !isApiError(error, 403)) throw error;
+      return { items: [] };
+    });
+  return items.map(({ metadata: { name, namespace, labels } }) => ({
+    name: `Pod ${namespace}/${name}`,
+    replica: `${namespace}/${name}`,
+    open: (signal: AbortSignal) =>
+      client.portForward(name, Number(labels?.[WHY_PORT_LABEL]), { namespace, signal }),
+  }));
 }
 
 export function sourceAt(address: string): Source {

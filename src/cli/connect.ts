@@ -1,0 +1,24 @@
+import type { Client } from "../client/api.ts";
+import { connect } from "../client/index.ts";
+import { UsageError } from "./terminal.ts";
+
+export interface ConnectFlags {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+}
+
+/** Runs `work` with a client for the cluster that the flags choose, as kubectl would. */
+export async function withClient<T>(
+  { kubeconfig, context }: ConnectFlags,
+  work: (client: Client) => Promise<T>,
+): Promise<T> {
+  // An unset shell variable must not silently choose the current cluster.
+  if (kubeconfig === "" || context === "")
+    throw new UsageError("--kubeconfig and --context cannot be empty.");
+  const client = await connect({ kubeconfig, context });
+  try {
+    return await work(client);
+  } finally {
+    client.close();
+  }
+}
