@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { shellWord } from "../wire/text.ts";
 import { diffLines, logLines, recordLines } from "./format.ts";
-import { harmless, shellWord } from "./terminal.ts";
+import { harmless } from "./terminal.ts";
 
 const time = new Date(2026, 0, 2, 3, 4, 5).toISOString();
 const object = { kind: "Website", namespace: "shop", name: "a" };

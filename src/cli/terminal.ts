@@ -27,11 +27,6 @@ export function sayError(error: unknown): void {
   say(`error: ${lines.map((line) => line.trim()).join(" ")}`);
 }
 
-/** The word as a shell must be given it, for commands that the user is to copy. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** Runs a command as the whole process, and exits with 0, 1 for a failure or 2 for a wrong call. */
 export async function exitAfter(command: () => Promise<void>): Promise<never> {
   for (const stream of [process.stdout, process.stderr]) {

@@ -2,13 +2,13 @@ import type { Cache } from "../cache/cache.ts";
 import type { View } from "../cache/view.ts";
 import type { Client } from "../client/api.ts";
 import type { Kind } from "../schema/kind.ts";
-import { labelValue } from "../wire/names.ts";
 import type { Stored } from "../wire/object.ts";
 import { requirementsOf, satisfies } from "../wire/selector.ts";
 import { reachOf } from "./access.ts";
 import { OPERATOR_LABEL } from "./children/marks.ts";
 import { type Controller, mayUseFinalizer } from "./controller.ts";
 import type { EventRecorder } from "./events.ts";
+import { finalizerOf } from "./finalizer.ts";
 import type { Log } from "./log.ts";
 import type { Operator } from "./operator.ts";
 import type { Authority } from "./replicas/authority.ts";
@@ -95,7 +95,7 @@ export function wire(services: Services, controller: Controller): Wiring {
     ...services,
     controller,
     manager,
-    finalizer: `setpoint.dev/${labelValue(`${operator.name}.${controller.name}`)}`,
+    finalizer: finalizerOf(operator, controller),
     log: log.child({ controller: controller.name }),
     client: cache.client.derive({ fieldManager: manager }),
     primary: cache.view(

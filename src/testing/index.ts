@@ -3,6 +3,8 @@
 export { type TestCluster, type TestClusterOptions, type TestNamespace, testCluster } from "./cluster.ts";
 export type { Installable } from "./crds.ts";
 export type { Credentials } from "./credentials.ts";
+export type { Fault, Faults, NodeFaults, PodFaults } from "./faults/faults.ts";
+export type { CutOffFrom } from "./faults/firewall.ts";
 export { type KubectlOptions, kubectlPath } from "./kubectl.ts";
 export { type ControlPlane, type ControlPlaneOptions, startControlPlane } from "./plane/control-plane.ts";
 export { type CondaProgram, programPath } from "./programs/program.ts";

@@ -31,7 +31,7 @@ test("every served version of every CRD imports, type-checks and loads", async (
     cwd,
     encoding: "utf8",
   });
-  expect(loaded.trim().split("\n").sort()).toEqual(served.sort());
+  expect(loaded.trim().split("\n").sort()).toEqual(served.map(String).sort());
 });
 
 test("the CRDs of each bundle import into one folder, and type-check", async () => {

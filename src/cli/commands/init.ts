@@ -1,11 +1,12 @@
 import { lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
+import { shellWord } from "../../wire/text.ts";
 import { packOwnCopy } from "../init/archive.ts";
 import { projectFiles, SCRIPTS, sourceFiles, TOOLS } from "../init/template.ts";
 import { statOf } from "../load/locate.ts";
 import { ownPackage } from "../package.ts";
-import { print, say, shellWord } from "../terminal.ts";
+import { print, say } from "../terminal.ts";
 
 export async function init(folder: string): Promise<void> {
   if (statOf(folder)?.isFile()) throw new SetpointError(`${folder} is a file: name a folder.`);

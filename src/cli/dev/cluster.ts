@@ -12,7 +12,8 @@ import { type ControlPlane, startControlPlane } from "../../testing/plane/contro
 import { removeAbandoned } from "../../webhooks/registration/abandoned.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { Stored, UnknownObject } from "../../wire/object.ts";
-import { say, shellWord } from "../terminal.ts";
+import { shellWord } from "../../wire/text.ts";
+import { say } from "../terminal.ts";
 
 export interface ClusterChoice {
   /** With neither of these two, `dev` starts a control plane of its own. */

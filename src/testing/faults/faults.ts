@@ -64,7 +64,10 @@ export function faultsOf(
     },
     lasting(undo): Fault {
       let released: Promise<unknown> | undefined;
-      const release = async (): Promise<void> => void (await (released ??= undo()));
+      const release = async (): Promise<void> => {
+        released ??= undo();
+        await released;
+      };
       onCleanup(release);
       return { release, [Symbol.asyncDispose]: release };
     },
@@ -91,7 +94,7 @@ function podFaults(means: Means, name: string, where: Pick<CallOptions, "namespa
   const locate = async (): Promise<{
     pod: ObjectOf<typeof Pod>;
     node: string;
-    run(script: string): Promise<string>;
+    run: (script: string) => Promise<string>;
   }> => {
     const [machines, pod] = await Promise.all([means.machines(), client.get(Pod, name, where)]);
     const [node = "", ids] = [pod.spec?.nodeName, runningIn(pod)];
