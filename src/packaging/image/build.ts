@@ -16,6 +16,9 @@ import { findPackage, type Package } from "./packages.ts";
 import { NON_ROOT } from "./programs.ts";
 import { sbomOf } from "./sbom.ts";
 
+/** What an operator's image gives Node. The benchmark runs with the same. */
+export const NODE_FLAGS: readonly string[] = ["--enable-source-maps"];
+
 export interface Build {
   readonly operator: Operator;
   /** The real path of its file. */
@@ -119,7 +122,7 @@ async function imageOn(base: Base, { bundles, tree, files }: Code, build: Build)
     settings: {
       User: `${NON_ROOT}:${NON_ROOT}`,
       Env: variablesOn(base),
-      Entrypoint: [base.node, "--enable-source-maps", posix.join(IN_IMAGE.operator, HELPER_FILES.script)],
+      Entrypoint: [base.node, ...NODE_FLAGS, posix.join(IN_IMAGE.operator, HELPER_FILES.script)],
       WorkingDir: IN_IMAGE.files,
       Labels: { "org.opencontainers.image.title": operator.name },
     },
