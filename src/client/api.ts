@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 import type { Duplex } from "node:stream";
 import type { InputOf, Kind, ObjectOf, Writable } from "../schema/kind.ts";
 import type { KubeObject, Stored, UnknownObject } from "../wire/object.ts";
