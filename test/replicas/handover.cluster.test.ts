@@ -213,3 +213,19 @@ test.each(["leader", "sharded"])("a %s replica that cannot keep a Lease fails in
     'Cannot keep a Lease in namespace "no-such-home": namespaces "no-such-home" not found',
   );
 });
+
+test("a standby that is refused for a while as it takes over still leads in the end", async () => {
+  const { start, tally } = await fleet("refused");
+  const leader = await start("leader");
+  await tally.settled();
+  const standby = await start("leader");
+  const refusal = standby.proxy.refuse({ verb: "list", kind: Lease, times: Infinity }, 403);
+  await leader.run.stop();
+  // Longer than a starting replica would go on trying.
+  await eventually(() => {
+    const times = standby.proxy.requests({ verb: "list", kind: Lease }).map(({ time }) => time);
+    return times.at(-2) - times[0] > 3000;
+  });
+  refusal.release();
+  await standby.said("Leading");
+});

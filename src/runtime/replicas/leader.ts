@@ -13,6 +13,7 @@ export class LeaderAuthority implements Authority {
   readonly #leaving = new AbortController();
   #campaign: Promise<void> | undefined;
   #term: Permit | undefined;
+  #hasStarted = false;
 
   constructor(candidate: Candidate, meeting: Meeting) {
     this.#candidate = candidate;
@@ -27,7 +28,11 @@ export class LeaderAuthority implements Authority {
   start(workload: Workload): Promise<void> {
     const { operator: name, log } = this.#meeting;
     this.#show(0);
-    return new Promise((settled, failed) => {
+    return new Promise((started, failed) => {
+      const settled = (): void => {
+        this.#hasStarted = true;
+        started();
+      };
       const onStandby = (leader: string): void => {
         log.info("Standing by", { leader });
         settled();
@@ -70,6 +75,8 @@ export class LeaderAuthority implements Authority {
   /** A rolling update that changes the mode has replicas of both modes for a while. */
   async #outlastShards(term: AbortSignal, settled: () => void): Promise<void> {
     const setbacks = new Setbacks(this.#candidate);
+    // Only a start can fail. Giving up later would leave a healthy-looking replica that never leads.
+    if (this.#hasStarted) setbacks.worked();
     const over = new AbortController();
     const signal = AbortSignal.any([term, over.signal]);
     for (let waits = 0; !signal.aborted; ) {
