@@ -1,6 +1,8 @@
+import { fileURLToPath } from "node:url";
 import { Event, Secret } from "setpoint/kinds";
 import { eventually, until, untilGone, untilReady } from "setpoint/testing";
 import { beforeEach, expect, test, vi } from "vitest";
+import { setpoint } from "../../src/cli/fixtures/cli.ts";
 import { AWKWARD_NAME, applySample, clusterFor } from "../fixtures/cluster.ts";
 import { KEYS, relayTo, SECOND_KEYS, startS3 } from "../fixtures/s3.ts";
 import operator, { Bucket } from "./operator.ts";
@@ -202,4 +204,31 @@ test("a bucket whose creation was never heard of is still deleted with its objec
   await running.restart();
   await untilGone(client, Bucket, "b");
   expect(await bucket.bucketExists()).toBe(false);
+});
+
+test("plan lists what it would do to S3, and does none of it", async () => {
+  const { client, running, bucket, bucketName, ready, writes } = await setUp({ deletionPolicy: "Delete" });
+  await ready();
+  await running.stop();
+  await client.delete(Bucket, "b");
+  const spec = { prefix: "new", credentials: "keys", versioning: true };
+  const fresh = `new-${(await client.create(Bucket, { metadata: { name: "c" }, spec })).metadata.uid}`;
+  const written = writes();
+
+  const folder = fileURLToPath(new URL(".", import.meta.url));
+  const env = { KUBECONFIG: start.kubeconfig };
+  const { code, stdout } = await setpoint(["plan", folder, "-n", client.namespace], { env }).ended;
+  expect(stdout.match(/(?<=effect +)\S.*/g)).toEqual([
+    `delete bucket ${bucketName} (not run)`,
+    `create bucket ${fresh} (not run)`,
+    `set versioning of ${fresh} to Enabled (not run)`,
+  ]);
+  expect([code, stdout]).toEqual([0, expect.stringMatching(/create +Secret c-bucket/)]);
+  expect(stdout).not.toContain(KEYS.secretAccessKey);
+  expect([writes(), await bucket.bucketExists(), await s3.bucket(fresh).bucketExists()]).toEqual([
+    written,
+    true,
+    false,
+  ]);
+  expect(await client.find(Secret, "c-bucket")).toBeUndefined();
 });

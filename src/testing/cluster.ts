@@ -111,6 +111,7 @@ function attach(
   all.add(close);
   all.add(() => converter.stop());
   all.add(() => made.run());
+  all.add(() => converter.doom());
   all.add(() => operators.run());
   inCluster(() => crds.removeAll());
 
@@ -126,6 +127,7 @@ function attach(
     let removed: Promise<void> | undefined;
     const remove = (): Promise<void> => {
       removed ??= (async () => {
+        converter.doom(name);
         await admin.delete(Namespace, name).catch(ignore(404, 409));
         const kinds = distinctKinds([...crds.kinds, ...controlled]).filter((kind) => kind.namespaced);
         await Promise.all(kinds.map((kind) => dropFinalizers(admin, kind, name)));

@@ -15,6 +15,8 @@ const LIFETIME = 365 * 24 * 3600_000;
  */
 export class Converter {
   readonly #kinds = new Map<string, Kind>();
+  readonly #doomed = new Set<string | undefined>();
+  #allDoomed = false;
   #server: WebhookServer | undefined;
   #listening: Promise<ClientConfig> | undefined;
 
@@ -22,7 +24,7 @@ export class Converter {
   async serve(kinds: readonly Kind[], crds: readonly Crd[]): Promise<readonly Crd[]> {
     const converted = new Set<string>();
     for (const kind of kinds.filter(({ definition }) => definition?.convert)) {
-      this.#kinds.set(resourceName(kind), kind);
+      this.#kinds.set(resourceName(kind), this.#forgiving(kind));
       converted.add(resourceName(kind));
     }
     if (converted.size === 0) return crds;
@@ -31,8 +33,29 @@ export class Converter {
     return crds.map((crd) => (converted.has(crd.metadata.name) ? withConversion(crd, clientConfig) : crd));
   }
 
+  /** The objects of this namespace, or all, are about to be deleted, which a failing conversion would prevent. */
+  doom(namespace?: string): void {
+    if (namespace === undefined) this.#allDoomed = true;
+    else this.#doomed.add(namespace);
+  }
+
   async stop(): Promise<void> {
     await this.#server?.close();
+  }
+
+  #forgiving(kind: Kind): Kind {
+    const { definition } = kind;
+    if (!definition?.convert) return kind;
+    const strictly = definition.convert.bind(definition);
+    const convert: typeof strictly = (object, apiVersion) => {
+      try {
+        return strictly(object, apiVersion);
+      } catch (error) {
+        if (this.#allDoomed || this.#doomed.has(object.metadata?.namespace)) return { ...object, apiVersion };
+        throw error;
+      }
+    };
+    return { ...kind, definition: { ...definition, convert } };
   }
 
   async #listen(): Promise<ClientConfig> {

@@ -3,7 +3,7 @@ import { controller, operator } from "../../src/index.ts";
 import { CustomResourceDefinition } from "../../src/kinds/index.ts";
 import { Log } from "../../src/runtime/log.ts";
 import { migrateStoredVersions } from "../../src/runtime/migration.ts";
-import { eventually, type TestCluster, testCluster, untilReady } from "../../src/testing/index.ts";
+import { eventually, type TestCluster, testCluster, untilGone, untilReady } from "../../src/testing/index.ts";
 import { sites } from "./fixtures/sites.ts";
 
 let cluster: TestCluster;
@@ -184,4 +184,25 @@ test("a stored object that cannot be converted is named, and nothing is trimmed 
   await cluster.install(v2);
   await done;
   expect(await stored()).toEqual(["v2"]);
+});
+
+test("a test that leaves objects which cannot be converted is still cleaned up", async () => {
+  const group = "left.versions.test";
+  const { v1, v2 } = sites(group);
+  const own = await testCluster({ crds: [v1] });
+  onTestFinished(() => own.stop());
+  const [first, second] = [await own.namespace(), await own.namespace()];
+  const bad = {
+    metadata: { name: "bad", finalizers: ["example.com/held"] },
+    spec: { image: "unconvertible" },
+  };
+  for (const { client } of [first, second]) await client.create(v1, bad);
+  await own.install(v2);
+  const refused = () => expect(second.client.get(v2, "bad")).rejects.toThrow("cannot be converted");
+  await eventually(() => refused().then(() => true));
+
+  await first.dispose();
+  await refused();
+  await own.stop();
+  await untilGone(cluster.client, CustomResourceDefinition, `sites.${group}`);
 });

@@ -86,3 +86,15 @@ test("away from a terminal, dev exits when the first version cannot load", async
     expect.stringMatching(/\nerror: operator\.ts has no default export.*\n$/),
   ]);
 });
+
+test("dev names the field that makes a CEL rule too costly", async () => {
+  const cwd = folderWith({
+    "operator.ts": noteOperator("dev-cel.cli.example.com", {
+      head: 'import { field } from "setpoint";',
+      fields:
+        'tags: field.rule(z.array(z.string()), { rule: "self.all(a, self.exists_one(b, a == b))", message: "repeats" })',
+    }),
+  });
+  const { code, stderr } = await setpoint(["dev", "--kubeconfig", cluster.kubeconfig], { cwd }).ended;
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/refused a CEL rule.*spec\.tags.*\.max\(/)]);
+});

@@ -3,7 +3,9 @@ import type { Client } from "../../client/api.ts";
 import { isApiError } from "../../client/errors.ts";
 import { type ClusterConfig, createClient, loadConfig } from "../../client/index.ts";
 import { Namespace } from "../../kinds/index.ts";
+import { ruleProblemsOf } from "../../packaging/cel/check.ts";
 import { applyCrd } from "../../packaging/install.ts";
+import type { AnyCrd } from "../../schema/openapi.ts";
 import { type Crd, crdsFor, ignore, untilServed } from "../../testing/crds.ts";
 import { grant, revoke } from "../../testing/credentials.ts";
 import { writeKubeconfig } from "../../testing/kubeconfig.ts";
@@ -13,6 +15,7 @@ import { removeAbandoned } from "../../webhooks/registration/abandoned.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { Stored, UnknownObject } from "../../wire/object.ts";
 import { shellWord } from "../../wire/text.ts";
+import { lineOf } from "../commands/manifests-check.ts";
 import { say } from "../terminal.ts";
 
 export interface ClusterChoice {
@@ -65,8 +68,12 @@ export class DevCluster {
       for (const crd of crdsFor(crds))
         await untilServed(this.client, (await applyCrd(this.client, crd)) as Stored<Crd>);
     } catch (error) {
-      if (!this.#plane || !isApiError(error, 422) || !/immutable|storedVersions/.test(error.message))
-        throw error;
+      if (!isApiError(error, 422)) throw error;
+      // The server is the judge, but it does not say which field needs a bound.
+      const problems = ruleProblemsOf(crds as unknown as AnyCrd[]);
+      if (problems.length > 0 && /x-kubernetes-validations/.test(error.message))
+        throw new SetpointError(`The API server refused a CEL rule. ${problems.map(lineOf).join(" ")}`);
+      if (!this.#plane || !/immutable|storedVersions/.test(error.message)) throw error;
       throw new SetpointError(`${error.message}. Restart "setpoint dev" to begin with an empty cluster.`);
     }
   }
