@@ -51,6 +51,42 @@ test("a built-in namespace is left out, and the scope reaches the container", ()
   expect(objects.at(-1).spec.template.spec.containers[0].args).toContain("--namespace=a,b");
 });
 
+test("the budget, the probes, the monitor and the policy all lead to the two replicas", () => {
+  const objects = manifestsOf(operatorOf(ConfigMap, {}), { serviceMonitor: true, networkPolicy: true });
+  const {
+    Deployment: deployment,
+    PodDisruptionBudget: budget,
+    Service: service,
+    ServiceMonitor: monitor,
+    NetworkPolicy: policy,
+  } = Object.fromEntries(objects.map((object) => [object.kind, object]));
+  const { replicas, template } = deployment.spec;
+  const [
+    {
+      args,
+      ports: [port],
+      livenessProbe,
+      readinessProbe,
+    },
+  ] = template.spec.containers;
+  expect([replicas, budget.spec.maxUnavailable]).toEqual([2, 1]);
+  for (const selector of [
+    budget.spec.selector.matchLabels,
+    service.spec.selector,
+    policy.spec.podSelector.matchLabels,
+  ]) {
+    expect(selector).toEqual(deployment.spec.selector.matchLabels);
+  }
+  expect(args).toContain(`--metrics-address=:${port.containerPort}`);
+  expect([livenessProbe.httpGet, readinessProbe.httpGet]).toEqual([
+    { path: "/healthz", port: port.name },
+    { path: "/readyz", port: port.name },
+  ]);
+  expect(monitor.spec.selector.matchLabels).toEqual(service.metadata.labels);
+  expect(service.spec.ports).toMatchObject([{ name: monitor.spec.endpoints[0].port, targetPort: port.name }]);
+  expect(policy.spec.ingress).toMatchObject([{ ports: [{ port: port.containerPort }] }]);
+});
+
 test("the roles allow exactly what was declared", () => {
   const kinds = [ConfigMap, Secret, Node, Deployment];
   const verbs = ["get", "patch", "delete"];

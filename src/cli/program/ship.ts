@@ -13,7 +13,7 @@ export function declareShipping(root: Command): void {
     .argument("<operator>", OPERATOR)
     .option(
       "--only <parts>",
-      "print only crds, namespace, rbac, deployment, webhooks or network; use commas",
+      "give only crds, namespace, rbac, deployment, webhooks or network; use commas",
       repeated,
     )
     .option("--format <format>", "yaml (default), kustomize, helm or bundle")

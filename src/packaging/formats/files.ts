@@ -14,7 +14,7 @@ export interface Release {
   readonly author?: { readonly name: string; readonly email?: string };
 }
 
-export const NOTICE = 'Written by "setpoint manifests", which will overwrite any change.';
+export const NOTICE = 'Written by "setpoint manifests". To change it, run that again.';
 
 export function yamlFile(documents: readonly unknown[]): string {
   return `# ${NOTICE}\n${writeYaml(documents)}`;

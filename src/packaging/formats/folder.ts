@@ -12,13 +12,14 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
+import { digest } from "../../wire/names.ts";
 import { decodeText, oneLine } from "../../wire/text.ts";
 import type { Files } from "./files.ts";
 
-/** Lists the files that we wrote, which are the only ones that we replace or remove. */
+/** Lists the files that we wrote, with their digests. They are the only ones that we replace or remove. */
 export const INVENTORY = ".setpoint-files";
-const HEADING = '# "setpoint manifests" replaces or removes these files, and no others.';
-const PATH = /^(\.?\w[\w.-]*\/)*\.?\w[\w.-]*$/;
+const HEADING = '# "setpoint manifests" replaces or removes these files, unless they were edited.';
+const ENTRY = /^[0-9a-f]{16} (\.?\w[\w.-]*\/)*\.?\w[\w.-]*$/;
 
 export interface FolderChange {
   readonly written: readonly string[];
@@ -29,25 +30,22 @@ export interface FolderChange {
 export function writeFolder(folder: string, files: Files): FolderChange {
   try {
     const paths = Object.keys(files).sort();
+    const wanted = paths.map((path) => entryOf(path, files[path] ?? ""));
     const earlier = inventoryOf(folder);
-    const present = new Set([...paths, ...earlier].filter((path) => holdsFile(folder, path)));
-    const foreign = paths.find((path) => present.has(path) && !earlier.includes(path));
-    if (foreign) {
-      throw new SetpointError(
-        `${join(folder, foreign)} is not from "setpoint manifests": move it away, or choose another --out.`,
-      );
-    }
-    const isSame = (path: string): boolean =>
-      present.has(path) && readFileSync(join(folder, path), "utf8") === files[path];
-    const written = paths.filter((path) => !isSame(path));
-    const removed = earlier.filter((path) => present.has(path) && !paths.includes(path));
-    if (written.length === 0 && earlier.join() === paths.join()) return { written, removed };
+    const present = [...new Set([...paths, ...earlier.map(pathIn)])]
+      .filter((path) => holdsFile(folder, path))
+      .map((path) => entryOf(path, readFileSync(join(folder, path), "utf8")));
+    const foreign = present.find((entry) => !earlier.includes(entry) && !wanted.includes(entry));
+    if (foreign) throw refusal(folder, pathIn(foreign), earlier);
+    const written = wanted.filter((entry) => !present.includes(entry)).map(pathIn);
+    const removed = present.map(pathIn).filter((path) => !paths.includes(path));
+    if (written.length === 0 && earlier.join() === wanted.join()) return { written, removed };
     // Each file is listed for as long as it may exist, so the next run can finish one that was killed.
     commit(folder, [
-      [INVENTORY, listing([...earlier, ...paths])],
+      [INVENTORY, listing([...earlier, ...wanted])],
       ...written.map((path): Step => [path, files[path]]),
       ...removed.map((path): Step => [path, undefined]),
-      [INVENTORY, listing(paths)],
+      [INVENTORY, listing(wanted)],
     ]);
     for (const path of removed) removeEmptyParents(folder, path);
     return { written, removed };
@@ -57,17 +55,33 @@ export function writeFolder(folder: string, files: Files): FolderChange {
   }
 }
 
-function listing(paths: readonly string[]): string {
-  return `${[HEADING, ...[...new Set(paths)].sort()].join("\n")}\n`;
+/** A line of the inventory. Git and editors change line ends and add a BOM, which is no edit. */
+function entryOf(path: string, text: string): string {
+  return `${digest(text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n"), 16)} ${path}`;
+}
+
+function pathIn(entry: string): string {
+  return entry.slice(entry.indexOf(" ") + 1);
+}
+
+function refusal(folder: string, path: string, earlier: readonly string[]): SetpointError {
+  const cause = earlier.map(pathIn).includes(path) ? "was edited since it was written by" : "is not from";
+  return new SetpointError(
+    `${join(folder, path)} ${cause} "setpoint manifests": move it away, or choose another --out.`,
+  );
+}
+
+function listing(entries: readonly string[]): string {
+  return `${[HEADING, ...new Set(entries)].join("\n")}\n`;
 }
 
 function inventoryOf(folder: string): string[] {
   if (!holdsFile(folder, INVENTORY)) return [];
   const file = join(folder, INVENTORY);
   const lines = decodeText(readFileSync(file), file).split(/\r\n?|\n/);
-  const paths = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith("#"));
-  const wrong = paths.find((path) => !PATH.test(path) || path === INVENTORY);
-  if (wrong === undefined) return [...new Set(paths)];
+  const entries = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith("#"));
+  const wrong = entries.find((entry) => !ENTRY.test(entry) || pathIn(entry) === INVENTORY);
+  if (wrong === undefined) return entries;
   throw new SetpointError(`${file} lists "${oneLine(wrong, 100)}", which cannot be ours: remove that line.`);
 }
 

@@ -8,8 +8,6 @@ import { digest } from "../../../wire/names.ts";
 import { anchorOf } from "../../../wire/selector.ts";
 
 const TYPES = { mutate: "MutatingAdmissionWebhook", validate: "ValidatingAdmissionWebhook" };
-const FORBIDDEN =
-  /^(mutating|validating)webhookconfigurations\.admissionregistration\.k8s\.io$|\.operators\.coreos\.com$/;
 const OTHERWISE = "or ship another --format";
 
 /** An entry of a webhook configuration. */
@@ -76,7 +74,7 @@ function requireExpressible({ name, kind, namespaceSelector }: Webhook): void {
       `OLM would drop the namespaceSelector of the webhook "${name}", and call it in every namespace: read the Namespace in the function instead, ${OTHERWISE}.`,
     );
   }
-  if (FORBIDDEN.test(resourceName(kind))) {
+  if (kind.group === "operators.coreos.com") {
     throw new SetpointError(
       `OLM allows no webhook on ${kind.kind}: remove the webhook "${name}", ${OTHERWISE}.`,
     );

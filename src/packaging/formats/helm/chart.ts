@@ -37,14 +37,13 @@ function helpersOf(name: string): string {
 {{- with .Values.image }}{{ .repository }}{{ with .tag }}:{{ . }}{{ end }}{{ with .digest }}@{{ . }}{{ end }}{{ end }}
 {{- end }}
 
-{{- /* The variables as a JSON list. Each $ is doubled, or the kubelet would expand it. */}}
+{{- /* The kubelet would expand a single $, and Helm deletes some words in angle brackets. */}}
 {{- define "${name}.env" }}
-{{- $variables := list }}
 {{- range $name, $value := .Values.env }}
 {{- $text := kindIs "string" $value | ternary $value (toJson $value) }}
-{{- $variables = append $variables (dict "name" $name "value" (replace "$" "$$" $text)) }}
+- name: {{ quote $name }}
+  value: {{ replace "$" "$$" $text | quote | replace "<" "\\\\x3c" }}
 {{- end }}
-{{- toJson $variables }}
 {{- end }}
 `;
 }

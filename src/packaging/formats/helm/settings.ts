@@ -126,7 +126,7 @@ export function valueAt(objects: readonly UnknownObject[], [kind, ...path]: Sett
 
 /** The object, with the chart's values in the fields that they set. */
 export function withSettings(object: UnknownObject, { name }: Operator): object {
-  const variables = new Computed(`include "${name}.env" $ | fromJsonArray`, "spread");
+  const variables = new Computed(`include "${name}.env" $`, "lines");
   const changes = [
     { field: [...CONTAINER, "env"] as const, change: (old: unknown): unknown => extended(old, variables) },
     ...SETTINGS.map((each) => ({ field: each.field, change: (old: unknown): unknown => filled(each, old) })),

@@ -14,8 +14,11 @@ export interface Case<T = unknown> {
 /** A value that the template computes. */
 export class Computed {
   readonly expression: string;
-  /** An "optional" one is left out when it is empty. A "spread" one joins the map or list that holds it. */
-  readonly shape: "scalar" | "optional" | "spread";
+  /**
+   * An "optional" one is left out when it is empty. A "spread" one joins the map or list that holds it,
+   * and so do "lines", which are YAML already.
+   */
+  readonly shape: "scalar" | "optional" | "spread" | "lines";
 
   constructor(expression: string, shape: Computed["shape"]) {
     this.expression = expression;
@@ -129,6 +132,7 @@ function computed({ expression, shape }: Computed, head: string, indent: string)
     scalar: [`${head} {{ ${expression} }}`],
     optional: unlessEmpty(`${head} ${block(indent.length + 2)}`),
     spread: unlessEmpty(block(indent.length)),
+    lines: unlessEmpty(`{{- trim . | nindent ${indent.length} }}`),
   };
   return lines[shape].map((line) => indent + line);
 }
