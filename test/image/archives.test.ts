@@ -50,7 +50,8 @@ describe("references", () => {
       try {
         parsed = parseReference(parts.join(""));
       } catch (error) {
-        return void expect(error).toBeInstanceOf(SetpointError);
+        expect(error).toBeInstanceOf(SetpointError);
+        return;
       }
       expect(parseReference(formatReference(parsed))).toEqual(parsed);
     };

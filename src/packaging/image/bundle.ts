@@ -18,6 +18,7 @@ import {
   refuseNative,
   undeclaredAddOn,
 } from "./packages.ts";
+import { type SourceMapJson, thinned } from "./source-map.ts";
 
 /** The copy of Setpoint that goes into the image. */
 export interface Framework {
@@ -77,6 +78,7 @@ export function bundleOperator(
     entry,
     home,
     project,
+    extra,
   );
 }
 
@@ -124,8 +126,9 @@ async function bundle(
   refuseNative(bundled.filter(({ folder }) => folder !== resolve(project.framework.root)));
   const textOf = (name: string): string =>
     built.outputFiles.find(({ path }) => basename(path) === name)?.text ?? "";
-  const map = JSON.parse(textOf(MAP)) as { sources: string[] };
-  map.sources = map.sources.map((source) => stableName(source, project));
+  const full = JSON.parse(textOf(MAP)) as SourceMapJson;
+  const sources = full.sources.map((source) => stableName(source, project));
+  const map = thinned({ ...full, sources }, (source) => !source.startsWith("file:///node_modules/"));
   const tree: Tree = new Map([
     [posix.join(home, HELPER_FILES.script), { content: textOf(HELPER_FILES.script) }],
     [posix.join(home, MAP), { content: JSON.stringify(map) }],
