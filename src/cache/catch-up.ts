@@ -1,3 +1,5 @@
+import type { ListConsumer } from "../client/api.ts";
+import type { Stored } from "../wire/object.ts";
 import { pause } from "../wire/time.ts";
 import type { ListWatchOptions } from "./list-watch.ts";
 import { keyOf } from "./store.ts";
@@ -15,14 +17,18 @@ export async function untilCaughtUp(
   signal: AbortSignal,
 ): Promise<boolean> {
   const before = mirror.version;
-  const listed = await client.list(kind, { ...select, metadataOnly: true, signal }).catch(() => undefined);
+  const versions = new Map<string, string>();
+  const consumer: ListConsumer<Stored> = {
+    item: ({ metadata }) => versions.set(keyOf(metadata), metadata.resourceVersion),
+    restart: () => versions.clear(),
+  };
+  const listed = await client.listEach(kind, { ...select, metadataOnly: true, signal }, consumer).catch(() => undefined);
   // A server that is behind the mirror has had its etcd restored.
-  if (!listed || !isOrdered(before) || !hasReached(listed.resourceVersion, before)) return false;
-  const versions = new Map(listed.items.map(({ metadata }) => [keyOf(metadata), metadata.resourceVersion]));
+  if (listed === undefined || !isOrdered(before) || !hasReached(listed, before)) return false;
   let behind = [...new Set([...versions.keys(), ...mirror.store.keys()])];
   for (const deadline = performance.now() + PATIENCE; ; await pause(10, signal)) {
-    if (hasReached(mirror.version, listed.resourceVersion)) return true;
-    behind = behind.filter((key) => mirror.store.get(key)?.metadata.resourceVersion !== versions.get(key));
+    if (hasReached(mirror.version, listed)) return true;
+    behind = behind.filter((key) => mirror.store.head(key)?.metadata.resourceVersion !== versions.get(key));
     if (behind.length === 0) return true;
     if (signal.aborted || performance.now() > deadline) return false;
   }

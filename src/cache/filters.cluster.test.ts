@@ -18,7 +18,7 @@ test("a filtered view keeps only what its filter picks, as objects and the filte
   const stop = new AbortController();
   onTestFinished(() => stop.abort());
   await cache.start(client, stop.signal, () => {});
-  const names = () => view.group().map(({ metadata }) => metadata.name);
+  const names = () => view.select().map(({ metadata }) => metadata.name);
   expect(names()).toEqual(["a", "c"]);
 
   await put("d", "right");
@@ -32,5 +32,5 @@ test("a filtered view keeps only what its filter picks, as objects and the filte
   expect(names()).toEqual([]);
   await cache.catchUp(stop.signal);
   expect(names()).toEqual(["a", "b", "d"]);
-  expect(changes.slice(2)).toEqual(["deleted a", "created a", "created b", "created d"]);
+  expect(changes).toEqual(["deleted a", "created a", "created b", "created d"]);
 });

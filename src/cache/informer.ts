@@ -7,6 +7,7 @@ import { type Requirement, satisfies } from "../wire/selector.ts";
 import { untilCaughtUp } from "./catch-up.ts";
 import { ListWatch, type ListWatchOptions } from "./list-watch.ts";
 import { type Change, Mirror } from "./mirror.ts";
+import { Projection } from "./projection.ts";
 import { isSecret, withoutValues } from "./secrets.ts";
 
 /** What one list-and-watch covers. No namespace means all of them. */
@@ -31,6 +32,8 @@ export class Informer {
   readonly #servingListeners: (() => void)[] = [];
   /** Absent once any view needs every object. */
   #filters: Filter[] | undefined = [];
+  /** The fields that the views need, or `null` once one needs whole objects. */
+  #projection: Projection | null | undefined;
   #optional = true;
   #served = true;
   #running: { readonly listWatch: ListWatch; readonly options: ListWatchOptions } | undefined;
@@ -42,6 +45,7 @@ export class Informer {
     });
   }
 
+  /** The first list is no change, and is not reported. */
   listen(listener: (change: Change) => void): void {
     this.#listeners.push(listener);
   }
@@ -50,6 +54,12 @@ export class Informer {
   serve(kind: Kind, needs: Filter | undefined): void {
     this.#filters = needs && this.#filters && [...this.#filters, needs];
     this.#optional &&= kind.optional === true;
+    const whole = !kind.fields || this.#projection === null;
+    this.#projection = whole ? null : new Projection([...(this.#projection?.paths ?? []), ...kind.fields]);
+  }
+
+  get isProjected(): boolean {
+    return Boolean(this.#projection);
   }
 
   get isServed(): boolean {
@@ -100,7 +110,7 @@ export class Informer {
           namespace,
           allNamespaces: namespace === undefined,
           labels: { matchExpressions: selector },
-          metadataOnly: isSecret(kind),
+          metadataOnly: isSecret(kind) || this.#projection?.isMetadataOnly,
         },
         optional: this.#optional,
         keeps: (object) => this.#keeps(object),
@@ -129,6 +139,7 @@ export class Informer {
   }
 
   #trim(object: Stored): Stored {
+    if (this.#projection) return this.#projection.of(object);
     return isSecret(this.coverage.kind) ? withoutValues(object) : object;
   }
 }

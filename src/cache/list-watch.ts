@@ -4,7 +4,7 @@ import type { Kind } from "../schema/kind.ts";
 import type { Stored } from "../wire/object.ts";
 import { backoff, pause } from "../wire/time.ts";
 import type { Mirror } from "./mirror.ts";
-import { keyOf } from "./store.ts";
+import { keyOf, Store } from "./store.ts";
 import { hasReached, isOrdered } from "./version.ts";
 
 export interface ListWatchOptions {
@@ -108,7 +108,8 @@ export class ListWatch {
   #noteAbsence(): void {
     this.#failingSince = undefined;
     this.#openedAt = Infinity;
-    this.#swap(new Map(), undefined, this.#options.mirror.now());
+    const { mirror } = this.#options;
+    this.#swap(new Store(mirror.store), undefined, mirror.now());
   }
 
   #noteFailure(error: unknown): void {
@@ -145,11 +146,18 @@ export class ListWatch {
   async #pagedList(signal: AbortSignal): Promise<void> {
     const { client, kind, select, mirror } = this.#options;
     const sentAt = mirror.now();
-    const { items, resourceVersion } = await client.list(kind, { ...select, signal });
-    signal.throwIfAborted();
-    const listed = new Map<string, Stored>();
-    for (const item of items) this.#stage(listed, item);
-    this.#swap(listed, resourceVersion, sentAt);
+    const listed = new Store(mirror.store);
+    try {
+      const resourceVersion = await client.listEach(
+        kind,
+        { ...select, signal },
+        { item: (object) => this.#stage(listed, object), restart: () => listed.clear() },
+      );
+      signal.throwIfAborted();
+      this.#swap(listed, resourceVersion, sentAt);
+    } finally {
+      listed.clear();
+    }
   }
 
   async #streamList(signal: AbortSignal): Promise<void> {
@@ -160,7 +168,7 @@ export class ListWatch {
     const stall = setTimeout(() => stalled.abort(), STREAM_STALL);
     const stop = (): void => stalled.abort();
     signal.addEventListener("abort", stop);
-    let staged: Map<string, Stored> | undefined = new Map();
+    let staged: Store | undefined = new Store(mirror.store);
     try {
       await client.watch(kind, { ...select, sendInitialEvents: true, signal: stalled.signal }, (event) => {
         if (signal.aborted) return;
@@ -171,6 +179,7 @@ export class ListWatch {
           clearTimeout(stall);
           this.#failingSince = undefined;
           this.#swap(staged, event.resourceVersion, sentAt);
+          staged.clear();
           staged = undefined;
           return;
         }
@@ -183,18 +192,19 @@ export class ListWatch {
     } finally {
       clearTimeout(stall);
       signal.removeEventListener("abort", stop);
+      staged?.clear();
       // A stream that was cut short may be cut short every time; pages cannot be.
       if (staged && !signal.aborted && this.#streaming === "yes") this.#streaming = "not next";
     }
   }
 
-  #stage(listed: Map<string, Stored>, object: Stored): void {
+  #stage(listed: Store, object: Stored): void {
     if (this.#options.keeps(object)) listed.set(keyOf(object.metadata), this.#options.trim(object));
     else listed.delete(keyOf(object.metadata));
   }
 
   /** No version means that the server lacks the kind. */
-  #swap(listed: Map<string, Stored>, version: string | undefined, sentAt: number): void {
+  #swap(listed: Store, version: string | undefined, sentAt: number): void {
     this.#version = version;
     this.#options.mirror.replace(listed, version ?? "", sentAt);
     this.#synced = true;

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Mirror } from "./mirror.ts";
+import { Store } from "./store.ts";
 import { hasReached } from "./version.ts";
 
 const object = (name, version, uid = name) => ({
@@ -8,13 +9,18 @@ const object = (name, version, uid = name) => ({
   kind: "X",
   metadata: { name, uid, resourceVersion: String(version) },
 });
-const listOf = (...objects) => new Map(objects.map((each) => [each.metadata.name, each]));
+
+function replace(mirror, objects, version, sentAt = mirror.now()) {
+  const listed = new Store(mirror.store);
+  for (const each of objects) listed.set(each.metadata.name, each);
+  mirror.replace(listed, version, sentAt);
+  listed.clear();
+}
 
 function mirrorOf(version, ...objects) {
   const changes = [];
   const mirror = new Mirror(({ type, object }) => changes.push(`${type} ${object.metadata.uid}`));
-  mirror.replace(listOf(...objects), String(version), mirror.now());
-  changes.length = 0;
+  replace(mirror, [...objects], String(version));
   return { mirror, changes, version: (key) => mirror.store.get(key)?.metadata.resourceVersion };
 }
 
@@ -26,7 +32,7 @@ test("versions are ordered as numbers of any width, and opaque ones only by equa
 
 test("a relist reports what vanished, changed or was recreated, and nothing else", () => {
   const { mirror, changes } = mirrorOf(4, object("a", 1), object("b", 2), object("c", 3), object("d", 4));
-  mirror.replace(listOf(object("b", 5), object("c", 6, "c2"), object("d", 4)), "6", mirror.now());
+  replace(mirror, [object("b", 5), object("c", 6, "c2"), object("d", 4)], "6");
   expect(changes).toEqual(["deleted a", "changed b", "deleted c", "created c2"]);
 });
 
@@ -34,7 +40,7 @@ test("a list that was sent after a write overrides it, even with older versions"
   const { mirror, version } = mirrorOf(50, object("a", 50), object("b", 40));
   mirror.learn(object("a", 60), true);
   mirror.forget("b", "b");
-  mirror.replace(listOf(object("a", 7), object("b", 8)), "9", mirror.now());
+  replace(mirror, [object("a", 7), object("b", 8)], "9");
   expect([version("a"), version("b")]).toEqual(["7", "8"]);
 });
 
@@ -71,7 +77,7 @@ test("under any delays, it never shows less than a reply did, and ends as the se
     let delivered = 0;
     let list;
     const mirror = new Mirror(({ object }) => lastRead.delete(object.metadata.name));
-    mirror.replace(new Map(), "1", mirror.now());
+    replace(mirror, [], "1");
 
     const write = (name, removing, ours) => {
       const before = server.get(name);
@@ -107,7 +113,7 @@ test("under any delays, it never shows less than a reply did, and ends as the se
       listed() {
         if (!list) return;
         delivered = list[1];
-        mirror.replace(list[0], String(delivered + 1), list[2]);
+        replace(mirror, list[0].values(), String(delivered + 1), list[2]);
         list = undefined;
       },
     };

@@ -1,5 +1,5 @@
 import type { Kind } from "../schema/kind.ts";
-import { deepFreeze, type Stored } from "../wire/object.ts";
+import { deepFreeze, type Stored, type StoredMeta } from "../wire/object.ts";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -15,9 +15,14 @@ export function isSecret({ group, plural }: Kind): boolean {
 
 /** A Secret without its values, which kubectl also copies into an annotation. */
 export function withoutValues({ apiVersion, kind, metadata }: Stored): Stored {
-  if (metadata.annotations?.[LAST_APPLIED] === undefined) return { apiVersion, kind, metadata };
-  const { [LAST_APPLIED]: _values, ...annotations } = metadata.annotations;
-  return { apiVersion, kind, metadata: { ...metadata, annotations } };
+  return { apiVersion, kind, metadata: withoutLastApplied(metadata) };
+}
+
+/** Metadata without kubectl's copy of the whole object. */
+export function withoutLastApplied(metadata: StoredMeta): StoredMeta {
+  if (metadata.annotations?.[LAST_APPLIED] === undefined) return metadata;
+  const { [LAST_APPLIED]: _copy, ...annotations } = metadata.annotations;
+  return { ...metadata, annotations };
 }
 
 /** The Secrets fetched most recently, so that reading an unchanged one costs no request. */

@@ -67,6 +67,7 @@ test("indexed selects equal a scan, and a list's reader is woken exactly when it
 
 test("a cached Secret holds neither its data nor kubectl's copy of it", () => {
   const informer = new Informer({ kind: Secret, selector: [] });
+  informer.serve(Secret, undefined);
   const annotations = { "kubectl.kubernetes.io/last-applied-configuration": "hunter22", note: "kept" };
   informer.learn({
     metadata: { namespace: "n", name: "s", uid: "u", resourceVersion: "1", annotations },

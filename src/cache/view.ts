@@ -1,20 +1,15 @@
 import type { Kind } from "../schema/kind.ts";
 import type { Stored } from "../wire/object.ts";
-import { anchorOf, labelOf, type Requirement, satisfies } from "../wire/selector.ts";
+import { type Requirement, satisfies } from "../wire/selector.ts";
+import { candidatesFor, keysInGroup } from "./indexes.ts";
 import type { Informer } from "./informer.ts";
 import type { Change } from "./mirror.ts";
-import { type Index, keyOf } from "./store.ts";
-
-const BY_NAMESPACE: Index = { name: "namespace", groupOf: ({ metadata }) => metadata.namespace };
-
-/** Selectors can come from users' objects, and each index costs memory and time on every event. */
-const MAX_LABEL_INDEXES = 32;
+import { type Index, keyOf, type Store } from "./store.ts";
 
 /** One kind's cached objects, across the namespaces in which it is watched. */
 export class View {
   readonly kind: Kind;
   readonly informers: readonly Informer[];
-  readonly #labelIndexes = new Map<string, Index>();
 
   constructor(kind: Kind, informers: readonly Informer[]) {
     this.kind = kind;
@@ -28,6 +23,11 @@ export class View {
   /** False while the server lacks an optional kind. */
   get isServed(): boolean {
     return this.informers.every((informer) => informer.isServed);
+  }
+
+  /** Whether its objects lack fields, because no declaration needs them. */
+  get isProjected(): boolean {
+    return this.informers.some((informer) => informer.isProjected);
   }
 
   listenToServing(listener: () => void): void {
@@ -46,32 +46,25 @@ export class View {
     return this.informers.flatMap(({ mirror }) => [...mirror.store.keys()]);
   }
 
-  /** The objects in one group of an index, or all of them, sorted by namespace and name. */
-  group(index?: Index, group = ""): Stored[] {
-    return this.informers.flatMap(({ mirror: { store } }) =>
-      [...(index ? store.group(index, group) : store.keys())].sort().map((key) => store.get(key) as Stored),
+  /** The objects in one group of an index, sorted by namespace and name. */
+  group(index: Index, group: string): Stored[] {
+    return this.#read((store) => [...keysInGroup(store, index, group)]);
+  }
+
+  /** The objects that match, in one namespace or in all, sorted by namespace and name. */
+  select(namespace?: string, selector: readonly Requirement[] = []): Stored[] {
+    return this.#read((store) => candidatesFor(store, namespace, selector), namespace).filter(({ metadata }) =>
+      satisfies(metadata.labels, selector),
     );
   }
 
-  /** The objects that match, in one namespace or in all. */
-  select(namespace: string | undefined, selector: readonly Requirement[]): Stored[] {
-    const anchor = anchorOf(selector);
-    const index = anchor && this.#labelIndex(anchor[0], namespace !== undefined);
-    const candidates = index
-      ? this.group(index, `${namespace ?? ""}/${anchor[1]}`)
-      : this.group(namespace === undefined ? undefined : BY_NAMESPACE, namespace);
-    return candidates.filter(({ metadata }) => satisfies(metadata.labels, selector));
-  }
-
-  #labelIndex(label: string, perNamespace: boolean): Index | undefined {
-    const name = `${perNamespace ? "namespace and label" : "label"} ${label}`;
-    if (!this.#labelIndexes.has(name) && this.#labelIndexes.size < MAX_LABEL_INDEXES) {
-      const groupOf = ({ metadata }: Stored): string | undefined => {
-        const value = labelOf(metadata.labels, label);
-        return value === undefined ? undefined : `${perNamespace ? metadata.namespace : ""}/${value}`;
-      };
-      this.#labelIndexes.set(name, { name, groupOf });
+  #read(keysIn: (store: Store) => string[], namespace?: string): Stored[] {
+    const objects: Stored[] = [];
+    for (const informer of this.informers) {
+      if (namespace !== undefined && !informer.spans(namespace)) continue;
+      const { store } = informer.mirror;
+      for (const key of keysIn(store).sort()) objects.push(store.get(key) as Stored);
     }
-    return this.#labelIndexes.get(name);
+    return objects;
   }
 }

@@ -65,6 +65,13 @@ export interface ObjectList<T> {
   readonly resourceVersion: string;
 }
 
+/** Takes a list one object at a time. */
+export interface ListConsumer<T> {
+  item(object: T): void;
+  /** The list begins again from a newer state, so the items so far no longer count. */
+  restart(): void;
+}
+
 export type WatchEvent<T> =
   | { readonly type: "ADDED" | "MODIFIED" | "DELETED"; readonly object: T }
   | { readonly type: "BOOKMARK"; readonly resourceVersion: string; readonly initialEventsEnd: boolean };
@@ -176,6 +183,8 @@ export interface Client {
   find<K extends Kind>(kind: K, name: string, options?: GetOptions): Promise<ObjectOf<K> | undefined>;
   /** The newest state, read page by page. If the pages expire, it starts again unpaged. */
   list<K extends Kind>(kind: K, options?: ListOptions): Promise<ObjectList<ObjectOf<K>>>;
+  /** Like `list`, but holds one object at a time, however long the list. Resolves to its resourceVersion. */
+  listEach<K extends Kind>(kind: K, options: ListOptions, consumer: ListConsumer<ObjectOf<K>>): Promise<string>;
   /** The newest resourceVersion of a collection, from a list of one item's metadata. */
   revision(kind: Kind, options?: SelectOptions): Promise<string>;
   /**

@@ -7,6 +7,7 @@ import type { ClusterConfig } from "./cluster-config.ts";
 import { type ConfigOptions, loadConfig } from "./config.ts";
 import { Discovery } from "./discovery.ts";
 import { isApiError } from "./errors.ts";
+import { type Listing, listEach } from "./list-each.ts";
 import { type Query, selectorQuery } from "./paths.ts";
 import { followLogs, logs } from "./pods/logs.ts";
 import { type AnyObject, isLingering, type Page } from "./replies.ts";
@@ -102,6 +103,10 @@ class KubeClient implements api.Client {
       for (const item of page.items) items.push(item);
     }
     return { items: items as ObjectOf<K>[], resourceVersion: page.metadata.resourceVersion ?? "" };
+  }
+
+  listEach<K extends Kind>(kind: K, options: api.ListOptions, consumer: api.ListConsumer<ObjectOf<K>>): Promise<string> {
+    return listEach(this.#sender, this.#scope, { kind, options, consumer: consumer as Listing["consumer"] });
   }
 
   async revision(kind: Kind, options?: api.SelectOptions): Promise<string> {

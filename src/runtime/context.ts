@@ -1,12 +1,13 @@
 import type { Client } from "../client/api.ts";
 import type { InputOf, Kind, ObjectOf } from "../schema/kind.ts";
+import type { Seen, Unprojected } from "../schema/only.ts";
 import type { Duration } from "../wire/duration.ts";
 import type { Labels, Selector } from "../wire/selector.ts";
 import type { Logger } from "./log.ts";
 import type { Measure } from "./seeing/metric.ts";
 
 /** `K` if the controller declared it; otherwise a sentence, which the compiler shows as the error. */
-type Declared<K extends Kind, Allowed extends Kind, List extends string> = [K] extends [Allowed]
+type Declared<K extends Kind, Allowed, List extends string> = [K] extends [Allowed]
   ? K
   : `${K["kind"]} is not declared: add it to this controller's '${List}'.`;
 
@@ -57,17 +58,17 @@ export interface Context<
 
   /** Reads an object from the cache, and runs the reconcile again when it changes, appears or goes. */
   get<K extends Kind>(
-    kind: Declared<K, Reads, "reads">,
+    kind: Declared<K, Unprojected<Reads>, "reads">,
     name: string,
     options?: { readonly namespace?: string },
-  ): Promise<ObjectOf<K> | undefined>;
+  ): Promise<Seen<K, Reads> | undefined>;
   /** Lists from the cache, sorted by namespace and name, and runs the reconcile again when the result changes. */
   list<K extends Kind>(
-    kind: Declared<K, Reads, "reads">,
+    kind: Declared<K, Unprojected<Reads>, "reads">,
     options?: { readonly namespace?: string; readonly allNamespaces?: boolean; readonly labels?: Selector },
-  ): Promise<ObjectOf<K>[]>;
+  ): Promise<Seen<K, Reads>[]>;
   /** Whether the cluster has a kind that was declared `optional`. The reconcile runs again when that changes. */
-  serves<K extends Kind>(kind: Declared<K, Owns | Reads | Writes | Deletes, "owns' or 'reads">): boolean;
+  serves<K extends Kind>(kind: Declared<K, Owns | Unprojected<Reads> | Writes | Deletes, "owns' or 'reads">): boolean;
   /** This parent's children of one kind, sorted by namespace and name. */
   children<K extends Kind>(kind: Declared<K, Owns, "owns">): Promise<ObjectOf<K>[]>;
 

@@ -45,7 +45,7 @@ export interface ControllerOptions<
   readonly name?: string;
   /** Kinds of children. */
   readonly owns?: readonly Owns[];
-  /** Kinds for `ctx.get` and `ctx.list`. */
+  /** Kinds for `ctx.get` and `ctx.list`. With `only(kind, ...paths)`, just some of their fields are cached. */
   readonly reads?: readonly Reads[];
   /** Kinds of other people's objects that `ctx.patch` changes. */
   readonly writes?: readonly Writes[];
@@ -142,6 +142,14 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
   for (const list of ["owns", "reads", "writes", "deletes"] as const) {
     if (!Array.isArray(declared[list]) || !declared[list].every(isKind)) return `"${list}" must list kinds`;
   }
+  const projected = [declared.kind, ...declared.owns, ...declared.writes, ...declared.deletes].find(
+    ({ fields }) => fields,
+  );
+  if (projected) return `only(${projected.kind}) belongs in "reads"; everywhere else the whole object is needed`;
+  const twice = declared.reads.find((one) =>
+    declared.reads.some((other) => other !== one && one.fields && other.apiVersion === one.apiVersion && other.kind === one.kind),
+  );
+  if (twice) return `"reads" has ${twice.kind} twice; name it once, with all the fields that are read`;
   if (!Number.isInteger(concurrency) || concurrency < 1) return "concurrency must be a whole number from 1";
   if (timeout <= 0) return "timeout must be more than zero";
   if (!["standard", "fields", "none"].includes(status))

@@ -26,10 +26,12 @@ export function route(wiring: Wiring, destination: Destination): void {
   primary.listen((change) => destination.wake(keyOf(change.object.metadata), change));
   for (const [id, view] of views) {
     const filtered = view.informers.some(({ coverage }) => coverage.selector.length > 0);
+    const projection = wiring.projections.get(id);
+    const shows = projection?.shows.bind(projection);
     view.listenToServing(() => destination.servingChanged(view.kind));
     view.listen((change) => {
       const { type, object, previous } = change;
-      const keys = subscriptions.readersOf(view.kind, change);
+      const keys = subscriptions.readersOf(view.kind, change, shows);
       for (const state of owned.has(id) ? [object, previous] : []) {
         const parent = state && parentKeyOf(state, controller.kind, wiring.manager);
         if (parent === undefined) continue;

@@ -1,4 +1,5 @@
 import type { Cache } from "../cache/cache.ts";
+import { Projection } from "../cache/projection.ts";
 import type { View } from "../cache/view.ts";
 import type { Client } from "../client/api.ts";
 import type { Kind } from "../schema/kind.ts";
@@ -45,6 +46,8 @@ export interface Wiring extends Services {
   readonly primary: View;
   /** The views of owned, read, written and deleted kinds, by `kindId`. */
   readonly views: ReadonlyMap<string, View>;
+  /** For the kinds that `reads` declares with `only`, by `kindId`. */
+  readonly projections: ReadonlyMap<string, Projection>;
   readonly subscriptions: Subscriptions;
 }
 
@@ -105,6 +108,9 @@ export function wire(services: Services, controller: Controller): Wiring {
       share?.primary,
     ),
     views,
+    projections: new Map(
+      controller.reads.flatMap((kind) => (kind.fields ? [[kindId(kind), new Projection(kind.fields)]] : [])),
+    ),
     subscriptions: new Subscriptions(),
   };
 }

@@ -10,6 +10,7 @@ export {
   type Writable,
 } from "./kind.ts";
 export type { Rule } from "./node.ts";
+export { type Only, only } from "./only.ts";
 export type { Column, ScalePaths } from "./presentation.ts";
 export {
   type Conversion,

@@ -28,6 +28,8 @@ export interface Kind<T extends KubeObject = KubeObject, Input = unknown> {
   readonly definition?: Definition;
   /** Set by `optional()`. */
   readonly optional?: boolean;
+  /** Set by `only()`. */
+  readonly fields?: readonly string[];
   /** Carries the types; absent at run time. */
   readonly types?: { readonly object: T; readonly input: Input };
 }

@@ -5,6 +5,7 @@ import type { Client } from "../../client/api.ts";
 import type { Wiring } from "../../runtime/wiring.ts";
 import type { Kind } from "../../schema/kind.ts";
 import type { Stored } from "../../wire/object.ts";
+import { type Requirement, satisfies } from "../../wire/selector.ts";
 import type { Stage } from "./stage.ts";
 import { stagedClient } from "./staged-client.ts";
 
@@ -36,9 +37,15 @@ class StagedView extends View {
     return staged ? staged.object : super.get(name);
   }
 
-  override group(index?: Index, group = ""): Stored[] {
-    const belongs = (object: Stored): boolean => !index || index.groupOf(object) === group;
+  override group(index: Index, group: string): Stored[] {
+    const belongs = (object: Stored): boolean => index.groupOf(object) === group;
     return this.#stage.overlay(this.kind, super.group(index, group), belongs);
+  }
+
+  override select(namespace?: string, selector: readonly Requirement[] = []): Stored[] {
+    const belongs = ({ metadata }: Stored): boolean =>
+      (namespace ?? metadata.namespace) === metadata.namespace && satisfies(metadata.labels, selector);
+    return this.#stage.overlay(this.kind, super.select(namespace, selector), belongs);
   }
 }
 

@@ -31,7 +31,9 @@ function cached({ wiring }: Pass, { kind, name, namespace }: Call): Stored | und
   if (!kind || !name) return undefined;
   const own =
     kindId(kind) === kindId(wiring.controller.kind) ? wiring.primary.get({ name, namespace }) : undefined;
-  return own ?? wiring.views.get(kindId(kind))?.get({ name, namespace });
+  const view = wiring.views.get(kindId(kind));
+  // What a projection left out would look like this write's doing.
+  return own ?? (view?.isProjected ? undefined : view?.get({ name, namespace }));
 }
 
 function noteRead({ journal }: Pass, { kind, verb, namespace, name }: Call, { code, reply }: Attempt): void {
