@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CallOptions, Client } from "../client/api.ts";
+import { isReady } from "../runtime/readiness.ts";
 import type { Kind, ObjectOf } from "../schema/kind.ts";
 import { type Duration, milliseconds } from "../wire/duration.ts";
 import type { Condition, Stored } from "../wire/object.ts";
@@ -93,14 +94,17 @@ export function untilCondition<K extends Kind>(
   return untilObject(client, kind, name, { test, failure }, options);
 }
 
-/** Waits until the object's current generation has the condition `Ready`. */
+/** Waits until the object's current generation has the condition `Ready`, or if its kind has none, `isReady`. */
 export function untilReady<K extends Kind>(
   client: Client,
   kind: K,
   name: string,
   options?: UntilOptions,
 ): Promise<ObjectOf<K>> {
-  return untilCondition(client, kind, name, { type: "Ready" }, options);
+  const lacksCondition = ["", "apps", "batch"].includes(kind.group) && !["Pod", "Node"].includes(kind.kind);
+  return lacksCondition
+    ? untilObject(client, kind, name, { test: isReady, failure: "is not ready" }, options ?? {})
+    : untilCondition(client, kind, name, { type: "Ready" }, options);
 }
 
 /** Waits until the object does not exist. A failure shows its finalizers and conditions. */
