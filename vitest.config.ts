@@ -22,7 +22,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: named("test.ts"),
-          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes}.test.ts"),
+          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench}.test.ts"),
         },
       },
       {
@@ -38,6 +38,8 @@ export default defineConfig({
         extends: true,
         test: { name: "nodes", include: named("nodes.test.ts"), maxWorkers: 1, testTimeout: 300_000 },
       },
+      // Its first test builds controller-runtime.
+      { extends: true, test: { name: "bench", include: named("bench.test.ts"), testTimeout: 900_000 } },
       { extends: true, test: { name: "debian", include: named("debian.test.ts") } },
       {
         extends: true,
