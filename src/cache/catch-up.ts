@@ -22,7 +22,9 @@ export async function untilCaughtUp(
     item: ({ metadata }) => versions.set(keyOf(metadata), metadata.resourceVersion),
     restart: () => versions.clear(),
   };
-  const listed = await client.listEach(kind, { ...select, metadataOnly: true, signal }, consumer).catch(() => undefined);
+  const listed = await client
+    .listEach(kind, { ...select, metadataOnly: true, signal }, consumer)
+    .catch(() => undefined);
   // A server that is behind the mirror has had its etcd restored.
   if (listed === undefined || !isOrdered(before) || !hasReached(listed, before)) return false;
   let behind = [...new Set([...versions.keys(), ...mirror.store.keys()])];

@@ -44,6 +44,15 @@ test("a list that was sent after a write overrides it, even with older versions"
   expect([version("a"), version("b")]).toEqual(["7", "8"]);
 });
 
+test("a relist says when readers may have seen states that it cannot show", () => {
+  const changes = [];
+  const mirror = new Mirror(({ object, overlaid }) => changes.push([object.metadata.name, overlaid]));
+  replace(mirror, [object("a", 1), object("b", 2)], "2");
+  mirror.learn(object("a", 3), true);
+  replace(mirror, [object("a", 3), object("b", 4)], "4");
+  expect(changes).toEqual([["a", true], ["b", false]]);
+});
+
 test("an opaque version is held until its event or a bookmark", () => {
   const { mirror, changes, version } = mirrorOf("x", object("a", "x"));
   mirror.learn(object("a", "z"), true);

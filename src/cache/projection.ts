@@ -37,9 +37,15 @@ export class Projection {
   /** Whether a change shows in the projection, other than as a new resourceVersion. */
   shows({ type, object, previous, overlaid }: Change): boolean {
     if (type !== "changed" || !previous || overlaid) return true;
+    try {
     const [before, after] = [this.of(previous), this.of(object)];
     const { resourceVersion } = after.metadata;
     return !isDeepStrictEqual({ ...before, metadata: { ...before.metadata, resourceVersion } }, after);
+    } catch (error) {
+      // Nested too deeply to compare.
+      if (error instanceof RangeError) return true;
+      throw error;
+    }
   }
 }
 

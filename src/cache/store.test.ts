@@ -7,10 +7,37 @@ import { Encoder } from "./compact/encoder.ts";
 import { keysInGroup } from "./indexes.ts";
 import { Store } from "./store.ts";
 
-const ODD = ["", "__proto__", "constructor", "0", "7", "a", "b", "\ufeff", "\u0000", "é€", "😀", "\ud83d", "\ude00"];
-const piece = fc.constantFrom(...ODD, "😀😁😂", "😀😁😃", "common start ", "x".repeat(130));
+const ODD = [
+  "",
+  "__proto__",
+  "constructor",
+  "0",
+  "7",
+  "a",
+  "b",
+  "\ufeff",
+  "\u0000",
+  "é€",
+  "😀",
+  "\ud83d",
+  "\ude00",
+];
+const piece = fc.constantFrom(...ODD, "😀😁😂", "😀😁😃", "common start ", "0fa", "25T09:", "x".repeat(130));
 const text = fc.array(piece, { maxLength: 3 }).map((pieces) => pieces.join(""));
-const number = fc.constantFrom(0, -0, 1, -1, 127, 128, 2 ** 30, 2 ** 53 - 1, 0.1, 1e300, 2n ** 63n - 1n, -(10n ** 30n));
+const number = fc.constantFrom(
+  0,
+  -0,
+  1,
+  -1,
+  127,
+  128,
+  2 ** 30,
+  2 ** 53 - 1,
+  0.1,
+  1e300,
+  2n ** 63n - 1n,
+  -(10n ** 30n),
+);
 const { json } = fc.letrec((tie) => ({
   json: fc.oneof(
     { maxDepth: 3 },
@@ -22,10 +49,13 @@ const { json } = fc.letrec((tie) => ({
 
 /** Tells apart all that JSON text can, the order of keys included, and checks that nothing can be changed. */
 function spelled(value, frozen = false) {
-  if (typeof value !== "object" || value === null) return `${typeof value} ${Object.is(value, -0) || stringifyJson(value)}`;
+  if (typeof value !== "object" || value === null)
+    return `${typeof value} ${Object.is(value, -0) || stringifyJson(value)}`;
   const prototype = Array.isArray(value) ? Array.prototype : Object.prototype;
   if (Object.getPrototypeOf(value) !== prototype || (frozen && !Object.isFrozen(value))) return "damaged";
-  return `${Array.isArray(value)}(${Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${spelled(item, frozen)}`).join()})`;
+  return `${Array.isArray(value)}(${Object.entries(value)
+    .map(([key, item]) => `${JSON.stringify(key)}:${spelled(item, frozen)}`)
+    .join()})`;
 }
 
 const object = (name, version, fields, labels) => ({
@@ -38,7 +68,10 @@ const object = (name, version, fields, labels) => ({
 /** About 3 kB that only a template's other members share. */
 const member = (template, n, version = n) =>
   object(`app${template}-${n}`, version, {
-    env: Array.from({ length: 40 }, (_, at) => ({ name: `V${at}`, value: String(Math.sin(template * 99 + at)).repeat(3) })),
+    env: Array.from({ length: 40 }, (_, at) => ({
+      name: `V${at}`,
+      value: String(Math.sin(template * 99 + at)).repeat(3),
+    })),
     ips: { [`k:{"ip":"10.0.${n % 250}.${version % 250}"}`]: {} },
   });
 
@@ -59,26 +92,33 @@ test("any value comes back exactly, whatever it was written against", () => {
 
 test("an arena keeps every block intact as it moves them, and holds little more than is in use", () => {
   const size = fc.oneof(fc.nat(600), fc.integer({ min: 4000, max: 9000 }), fc.constantFrom(65_528, 200_000));
-  const step = fc.oneof(size.map((bytes) => ({ bytes })), fc.nat().map((drop) => ({ drop })));
-  const property = fc.property(fc.array(size, { minLength: 200, maxLength: 200 }), fc.array(step, { minLength: 400, maxLength: 400 }), (first, steps) => {
-    const arena = new Arena();
-    const blocks = [];
-    for (const [at, { bytes, drop }] of [...first.map((bytes) => ({ bytes })), ...steps].entries()) {
-      if (drop === undefined) {
-        const [id, content] = [arena.allocate(bytes), Buffer.alloc(bytes, `block ${at}`)];
-        content.copy(arena.bytesOf(id), arena.offsetOf(id));
-        blocks.push([id, content]);
-      } else if (blocks.length > 0) {
-        arena.free(blocks.splice(drop % blocks.length, 1)[0][0]);
+  const step = fc.oneof(
+    size.map((bytes) => ({ bytes })),
+    fc.nat().map((drop) => ({ drop })),
+  );
+  const property = fc.property(
+    fc.array(size, { minLength: 200, maxLength: 200 }),
+    fc.array(step, { minLength: 400, maxLength: 400 }),
+    (first, steps) => {
+      const arena = new Arena();
+      const blocks = [];
+      for (const [at, { bytes, drop }] of [...first.map((bytes) => ({ bytes })), ...steps].entries()) {
+        if (drop === undefined) {
+          const [id, content] = [arena.allocate(bytes), Buffer.alloc(bytes, `block ${at}`)];
+          content.copy(arena.bytesOf(id), arena.offsetOf(id));
+          blocks.push([id, content]);
+        } else if (blocks.length > 0) {
+          arena.free(blocks.splice(drop % blocks.length, 1)[0][0]);
+        }
       }
-    }
-    for (const [id, content] of blocks) {
-      const start = arena.offsetOf(id);
-      expect(content.equals(arena.bytesOf(id).subarray(start, start + arena.sizeOf(id)))).toBe(true);
-    }
-    const used = blocks.reduce((sum, [, content]) => sum + 8 + content.length, 0);
-    expect(arena.size).toBeLessThanOrEqual(used / 0.75 + 2 * 65_536);
-  });
+      for (const [id, content] of blocks) {
+        const start = arena.offsetOf(id);
+        expect(content.equals(arena.bytesOf(id).subarray(start, start + arena.sizeOf(id)))).toBe(true);
+      }
+      const used = blocks.reduce((sum, [, content]) => sum + 8 + content.length, 0);
+      expect(arena.size).toBeLessThanOrEqual(used / 0.75 + 2 * 65_536);
+    },
+  );
   fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
@@ -98,7 +138,7 @@ test("a store behaves as a Map does, through writes, reads and relists, and free
     let [model, next] = [new Map(), new Map()];
     for (const [at, { act, template, n, extra, side }] of steps.entries()) {
       const value = { extra, ...member(template, n, at) };
-      value.metadata.labels = { side };
+      value.metadata = { managedFields: [extra, side], ...value.metadata, labels: { side } };
       const key = value.metadata.name;
       if (act === "set") store.set(key, model.set(key, value).get(key));
       if (act === "stage" || (act === "stage same" && model.has(key)))
@@ -109,7 +149,8 @@ test("a store behaves as a Map does, through writes, reads and relists, and free
         staged.clear();
         [model, next] = [next, new Map()];
       }
-      expect(spelled(store.head(key)?.metadata, true)).toBe(spelled(model.get(key)?.metadata));
+      const [head, whole] = [store.head(key), model.get(key)].map((each) => ({ ...each?.metadata, managedFields: 0 }));
+      expect(head).toEqual(whole);
       expect(spelled(store.get(key), true)).toBe(spelled(model.get(key)));
       const onSide = [...model.keys()].filter((each) => model.get(each).metadata.labels.side === side);
       if (at > 20) expect(new Set(keysInGroup(store, index, side))).toEqual(new Set(onSide));
@@ -136,7 +177,9 @@ test("huge, wide and deeply nested objects come back whole, and their memory is 
   ];
   for (const [at, fields] of [...shapes, ...shapes].entries()) {
     store.set(`big-${at}`, object(`big-${at}`, at, fields));
-    expect(JSON.stringify(store.get(`big-${at}`)) === JSON.stringify(object(`big-${at}`, at, fields))).toBe(true);
+    expect(JSON.stringify(store.get(`big-${at}`)) === JSON.stringify(object(`big-${at}`, at, fields))).toBe(
+      true,
+    );
   }
   // The API server takes up to 10,000 levels.
   store.set("deep", object("deep", 1, parseJson(`{"data":${"[".repeat(9999)}${"]".repeat(9999)}}`)));
@@ -175,11 +218,13 @@ describe("with 2,000 objects of 10 templates", () => {
     expect(held()).toBeLessThan(1.5 * start);
   });
 
-  test("one pass makes nothing hot, and what is read again is not decoded again", () => {
+  test("two passes make nothing hot, and what is read often is not decoded again", () => {
     const store = filled();
     const pass = () => [...store.keys()].map((key) => store.get(key));
     pass();
+    pass();
     expect(store.usage.hotObjects).toBe(0);
+    pass();
     pass();
     const { decodes } = store.usage;
     pass();
@@ -190,7 +235,7 @@ describe("with 2,000 objects of 10 templates", () => {
 test("the hot set is bounded", () => {
   const store = new Store();
   for (let n = 0; n < 200; n++) store.set(String(n), object(`n${n}`, n, { data: `${n} `.repeat(60_000) }));
-  for (const key of [...store.keys(), ...store.keys()]) store.get(key);
+  for (const key of store.keys()) for (let reads = 0; reads < 4; reads++) store.get(key);
   expect(store.usage.hotObjects).toBeGreaterThan(10);
   expect(store.usage.hotObjects).toBeLessThan(45);
 });

@@ -7,13 +7,14 @@ export interface Index {
   groupOf(object: Stored): string | undefined;
 }
 
-/** Something that a store keeps up to date. It may read only the objects' metadata. */
+/** Something that a store keeps up to date. It may read only what `head` gives. */
 export interface Follower {
   update(key: string, before: Stored | undefined, after: Stored | undefined): void;
 }
 
 export function keyOf({ namespace, name }: { readonly namespace?: string; readonly name: string }): string {
-  return namespace ? `${namespace}/${name}` : name;
+  // Joined, it is one string. Concatenated, it would keep its parts alive, at twice the size.
+  return namespace ? [namespace, name].join("/") : name;
 }
 
 export function nameOf(key: string): { namespace?: string; name: string } {
@@ -64,7 +65,7 @@ export class Store {
     return id === undefined ? undefined : this.#records.peek(id);
   }
 
-  /** Like `peek`, but only `metadata` is sure to be there. */
+  /** Like `peek`, but only `metadata` is sure to be there, and without `managedFields`. */
   head(key: string): Stored | undefined {
     const id = this.#ids.get(key);
     return id === undefined ? undefined : this.#records.head(id);

@@ -53,8 +53,8 @@ export class View {
 
   /** The objects that match, in one namespace or in all, sorted by namespace and name. */
   select(namespace?: string, selector: readonly Requirement[] = []): Stored[] {
-    return this.#read((store) => candidatesFor(store, namespace, selector), namespace).filter(({ metadata }) =>
-      satisfies(metadata.labels, selector),
+    return this.#read((store) => candidatesFor(store, namespace, selector), namespace).filter(
+      ({ metadata }) => satisfies(metadata.labels, selector),
     );
   }
 

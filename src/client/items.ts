@@ -1,5 +1,9 @@
-const [QUOTE, BACKSLASH] = [0x22, 0x5c];
-const [OPEN_LIST, CLOSE_LIST, OPEN_RECORD, CLOSE_RECORD] = [0x5b, 0x5d, 0x7b, 0x7d];
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_LIST = 0x5b;
+const CLOSE_LIST = 0x5d;
+const OPEN_RECORD = 0x7b;
+const CLOSE_RECORD = 0x7d;
 /** An item opens inside the reply and its list. */
 const ITEM_DEPTH = 2;
 const ITEMS_KEY = /"items"\s*:\s*$/;
@@ -28,6 +32,7 @@ export class ItemSplitter {
   /** The items that this chunk finishes. */
   push(chunk: Buffer): string[] {
     const items: string[] = [];
+    if (chunk.length === 0) return items;
     let start = 0;
     for (let at = this.#nextBracket(chunk, 0); at < chunk.length; at = this.#nextBracket(chunk, at + 1)) {
       const byte = chunk[at];
@@ -55,12 +60,16 @@ export class ItemSplitter {
   /** The place of the next bracket that is not in a string and not deep in an item, or the chunk's length. */
   #nextBracket(chunk: Buffer, from: number): number {
     const { length } = chunk;
-    let [at, depth, inText] = [from, this.#depth, this.#inText];
-    if (this.#escaped) at++;
+    let at = this.#escaped ? from + 1 : from;
+    let depth = this.#depth;
+    let inText = this.#inText;
     for (; at < length; at++) {
+      if (inText) {
+        while (at < length && chunk[at] !== QUOTE) at += chunk[at] === BACKSLASH ? 2 : 1;
+        if (at >= length) break;
+      }
       const byte = chunk[at];
       if (byte === QUOTE) inText = !inText;
-      else if (inText) at += byte === BACKSLASH ? 1 : 0;
       else if (byte === OPEN_LIST || byte === OPEN_RECORD) {
         if (depth <= ITEM_DEPTH) break;
         depth++;

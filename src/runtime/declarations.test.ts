@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { controller, operator, resource, z } from "../index.ts";
-import { ConfigMap, Node, Pod } from "../kinds/index.ts";
+import { controller, only, operator, resource, z } from "../index.ts";
+import { ConfigMap, Node, Pod, Secret } from "../kinds/index.ts";
 import { plainJson } from "../wire/plain-json.ts";
 import { accessOf } from "./access.ts";
 
@@ -11,6 +11,8 @@ describe("a wrong declaration is refused with its cause", () => {
   test.for([
     [{ own: [Pod] }, 'no option "own"'],
     [{ owns: [undefined] }, '"owns" must list kinds'],
+    [{ owns: [only(Pod)] }, 'only(Pod) belongs in "reads"'],
+    [{ reads: [Pod, only(Pod)] }, '"reads" has Pod twice'],
     [{ concurrency: 0 }, "concurrency"],
     [{ timeout: "soon" }, "not a duration"],
     [{ impersonates: [] }, "names no ServiceAccount"],
@@ -18,6 +20,13 @@ describe("a wrong declaration is refused with its cause", () => {
     [{ permissions: [{ kind: Pod, verbs: ["get"], names: [] }] }, "empty list of names"],
   ])("%j", ([options, cause]) => {
     expect(() => controller(Thing, { reconcile, ...options })).toThrow(cause);
+  });
+
+  test("a projection that cannot be made", () => {
+    expect(() => only(Pod, "spec.containers[0].image")).toThrow("is not a path");
+    expect(() => only(Pod, ["spec"])).toThrow("is not a path");
+    expect(() => only(only(Pod), "spec")).toThrow("projected already");
+    expect(() => only(Secret, "data")).toThrow("always watched as metadata");
   });
 
   test("two controllers that would fight over one status", () => {

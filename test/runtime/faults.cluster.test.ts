@@ -233,7 +233,8 @@ describe("a write that is", () => {
       expect(await t.client.find(ConfigMap, name)).toBeUndefined();
       await t.client.delete(Thing, name);
       await untilGone(t.client, Thing, name);
-      expect(rule.hits).toHaveLength(1);
+      // A reply is lost only after the server has acted, so the object can be gone first.
+      await eventually(() => rule.hits.length === 1);
     }
   });
 });

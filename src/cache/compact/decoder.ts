@@ -1,43 +1,44 @@
 import { isRecord } from "../../wire/object.ts";
 import * as format from "./format.ts";
 
-const { ACTIONS, ADD, CHANGE, DROP, END, NO_FIELDS, NO_MEMBERS } = format;
+const { ADD, CODES, DROP, END, NO_FIELDS, NO_MEMBERS, RENAME } = format;
+
+/** How much of a value is wanted: all of it, only its `metadata`, or all but its `managedFields`. */
+type Part = "all" | "head" | "metadata";
 
 /** Rebuilds what an `Encoder` wrote. The result is frozen, and shares each unchanged part with the frozen base. */
 export class Decoder {
-  #bytes: Buffer = Buffer.alloc(0);
+  readonly #letters = Buffer.alloc(256);
+  #bytes: Buffer = this.#letters;
   #at = 0;
 
-  /** With `lastKey`, the fields of a record that come after that one may be left out. */
-  decode(bytes: Buffer, offset: number, base: unknown, lastKey?: string): unknown {
+  /** Only the wanted part is sure to be there. */
+  decode(bytes: Buffer, offset: number, base: unknown, part: "all" | "head" = "all"): unknown {
     this.#bytes = bytes;
     this.#at = offset;
-    return this.#value(base, lastKey);
+    return this.#value(this.#count(), base, part);
   }
 
-  #value(base: unknown, lastKey?: string): unknown {
-    const tag = this.#count();
-    switch (tag) {
+  #value(code: number, base: unknown, part: Part): unknown {
+    if (code >= format.UTF8) return this.#text(code, typeof base === "string" ? base : "");
+    switch (code) {
       case format.SAME:
         return base;
       case format.RECORD:
-        return Object.freeze(this.#record(isRecord(base) ? base : NO_FIELDS, lastKey));
+        return Object.freeze(this.#record(isRecord(base) ? base : NO_FIELDS, part));
       case format.LIST:
         return Object.freeze(this.#list(Array.isArray(base) ? base : NO_MEMBERS));
-      case format.UTF8:
-      case format.UTF16:
-        return this.#text(typeof base === "string" ? base : "", tag === format.UTF8 ? "utf8" : "utf16le");
       case format.COUNT:
         return this.#count();
       case format.DOUBLE:
         this.#at += 8;
         return this.#bytes.readDoubleLE(this.#at - 8);
       case format.BIGINT:
-        return BigInt(this.#value("") as string);
+        return BigInt(this.#text(this.#count(), ""));
       case format.NULL:
         return null;
       default:
-        return tag === format.UNDEFINED ? undefined : tag === format.TRUE;
+        return code === format.UNDEFINED ? undefined : code === format.TRUE;
     }
   }
 
@@ -45,39 +46,74 @@ export class Decoder {
     const items: unknown[] = [];
     for (;;) {
       const step = this.#count();
-      const action = step % ACTIONS;
-      for (let kept = (step - action) / ACTIONS; kept > 0; kept--) items.push(others[items.length]);
+      const code = step % CODES;
+      for (let kept = (step - code) / CODES; kept > 0; kept--) items.push(others[items.length]);
       // A list that grew by pushing has room for 17 items.
-      if (action === END) return items.slice();
-      items.push(this.#value(action === ADD ? items.at(-1) : others[items.length]));
+      if (code === END) return items.slice();
+      items.push(
+        this.#value(code, items.length < others.length ? others[items.length] : items.at(-1), "all"),
+      );
     }
   }
 
-  #record(others: Readonly<Record<string, unknown>>, lastKey: string | undefined): object {
+  #record(others: Readonly<Record<string, unknown>>, part: Part): object {
     const keys = Object.keys(others);
     const fields: Record<string, unknown> = {};
     for (let next = 0; ; ) {
       const step = this.#count();
-      const action = step % ACTIONS;
-      for (let kept = (step - action) / ACTIONS; kept > 0; kept--) {
+      let code = step % CODES;
+      for (let kept = (step - code) / CODES; kept > 0; kept--) {
         const key = keys[next++] as string;
         put(fields, key, others[key]);
       }
-      if (action === END || (lastKey !== undefined && lastKey in fields)) return fields;
-      const other = action === ADD ? undefined : keys[next++];
-      if (action === DROP) continue;
-      const key = (action === CHANGE ? other : this.#value(other)) as string;
-      put(fields, key, this.#value(other === undefined ? undefined : others[other]));
+      if (code === END || (part === "head" && fields.metadata)) return fields;
+      const other = code === ADD ? undefined : keys[next++];
+      if (code === DROP) continue;
+      let key = other as string;
+      if (code === ADD || code === RENAME) {
+        key = this.#text(this.#count(), other ?? "");
+        code = this.#count();
+      }
+      const base = other === undefined ? undefined : others[other];
+      if (part === "head" ? key !== "metadata" : part === "metadata" && key === "managedFields")
+        this.#skip(code);
+      else put(fields, key, this.#value(code, base, part === "head" ? "metadata" : "all"));
     }
   }
 
-  #text(base: string, encoding: BufferEncoding): string {
-    const start = this.#count();
-    const end = this.#count();
+  #text(code: number, base: string): string {
+    const sides = this.#count();
+    const start = sides >>> 1;
+    const end = sides & 1 ? this.#count() : 0;
     const size = this.#count();
-    this.#at += size;
-    const middle = this.#bytes.toString(encoding, this.#at - size, this.#at);
-    return start + end === 0 ? middle : base.slice(0, start) + middle + base.slice(base.length - end);
+    const from = this.#at;
+    this.#at += code < format.PACKED ? size : (size + 1) >>> 1;
+    const middle =
+      code < format.PACKED
+        ? this.#bytes.toString(code === format.UTF8 ? "utf8" : "utf16le", from, this.#at)
+        : this.#unpack(format.ALPHABETS[code - format.PACKED] as string, from, size);
+    return sides === 0 ? middle : base.slice(0, start) + middle + base.slice(base.length - end);
+  }
+
+  #unpack(alphabet: string, from: number, size: number): string {
+    for (let index = 0; index < size; index++) {
+      const pair = this.#bytes[from + (index >>> 1)] as number;
+      this.#letters[index] = alphabet.charCodeAt(index & 1 ? pair >>> 4 : pair & 0xf);
+    }
+    return this.#letters.toString("latin1", 0, size);
+  }
+
+  /** Passes over what follows a code. A key and its value are passed over as two steps of their own. */
+  #skip(code: number): void {
+    if (code === format.LIST || code === format.RECORD) {
+      for (let inner = this.#count() % CODES; inner !== END; inner = this.#count() % CODES) this.#skip(inner);
+    } else if (code >= format.UTF8 && code < END) {
+      if (this.#count() & 1) this.#count();
+      const size = this.#count();
+      this.#at += code < format.PACKED ? size : (size + 1) >>> 1;
+    } else if (code === format.COUNT) this.#count();
+    else if (code === format.DOUBLE) this.#at += 8;
+    else if (code === format.BIGINT) this.#skip(this.#count());
   }
 
   #count(): number {
@@ -91,7 +127,6 @@ export class Decoder {
 }
 
 function put(fields: Record<string, unknown>, key: string, value: unknown): void {
-  // A key that objects inherit would call a setter, as "__proto__" does, or fail under frozen intrinsics.
-  if (key in Object.prototype) Object.defineProperty(fields, key, { value, enumerable: true });
+  if (key === "__proto__") Object.defineProperty(fields, key, { value, enumerable: true });
   else fields[key] = value;
 }

@@ -6,13 +6,15 @@ import { type Family, type Template, Templates } from "./templates.ts";
 
 // What comes before a record's encoded object.
 const HOLDERS = 0;
-const WAS_READ = 1;
+const READS = 1;
 const TEMPLATE = 2;
 const HEADER = 4;
 
 /** A new template must make a record this much smaller. Neighbours in time always share a few timestamps. */
 const MIN_SAVING = 128;
 const MAX_SHARE = 0.7;
+/** A reconcile reads its object and each child twice. Keeping those would only make old garbage of them. */
+const READS_TO_WARM = 4;
 /** Half of the hot set, in estimated bytes of heap. */
 const HOT_GENERATION = 4 * 2 ** 20;
 
@@ -92,15 +94,14 @@ export class Records {
     if (this.#lastId === id) this.#lastId = -1;
   }
 
-  /** An object becomes hot when it is decoded a second time, so one pass over them all evicts nothing. */
   read(id: number): Stored {
     const hot = this.#hot.get(id);
     if (hot) return hot;
     const object = this.peek(id);
     const bytes = this.#arena.bytesOf(id);
-    const flag = this.#arena.offsetOf(id) + WAS_READ;
-    if (bytes[flag]) this.#warm(id, object);
-    bytes[flag] = 1;
+    const at = this.#arena.offsetOf(id) + READS;
+    bytes[at] = ((bytes[at] as number) + 1) % READS_TO_WARM;
+    if (bytes[at] === 0 || this.#cooling.has(id)) this.#warm(id, object);
     return object;
   }
 
@@ -113,17 +114,17 @@ export class Records {
     return this.#last as Stored;
   }
 
-  /** The object, or as little of it as holds its metadata. */
+  /** The object, or as little of it as holds its metadata, but for `managedFields`. */
   head(id: number): Stored {
-    return this.#lastId === id ? this.peek(id) : this.#decode(id, "metadata");
+    return this.#lastId === id ? this.peek(id) : this.#decode(id, "head");
   }
 
-  #decode(id: number, lastKey?: string): Stored {
+  #decode(id: number, part?: "head"): Stored {
     this.#decodes++;
     const [bytes, start] = [this.#arena.bytesOf(id), this.#arena.offsetOf(id) + HEADER];
     return (
       this.#unpacked.get(id) ??
-      (this.#decoder.decode(bytes, start, this.#templateOf(id)?.object, lastKey) as Stored)
+      (this.#decoder.decode(bytes, start, this.#templateOf(id)?.object, part) as Stored)
     );
   }
 
@@ -165,7 +166,7 @@ export class Records {
     const id = this.#arena.allocate(HEADER + length);
     const [bytes, start] = [this.#arena.bytesOf(id), this.#arena.offsetOf(id)];
     bytes[start + HOLDERS] = 1;
-    bytes[start + WAS_READ] = 0;
+    bytes[start + READS] = 0;
     bytes.writeUInt16LE(template?.number ?? 0, start + TEMPLATE);
     this.#encoder.bytes.copy(bytes, start + HEADER, 0, length);
     if (template) template.users++;
