@@ -10,9 +10,14 @@ import { View } from "./view.ts";
 const COUNT = 2000;
 const expression = (key, operator, ...values) => ({ matchExpressions: [{ key, operator, values }] });
 
-function configMap(n, labels = { app: "shared", id: `i${n}`, [`own-${n}`]: "", ...(n > 0 && { usual: "yes" }) }) {
+function configMap(
+  n,
+  labels = { app: "shared", id: `i${n}`, [`own-${n}`]: "", ...(n > 0 && { usual: "yes" }) },
+) {
   const ownerReferences = [{ uid: `parent-${n}`, controller: true }];
-  return { metadata: { namespace: "n", name: `c${n}`, uid: `u${n}`, resourceVersion: "1", labels, ownerReferences } };
+  return {
+    metadata: { namespace: "n", name: `c${n}`, uid: `u${n}`, resourceVersion: "1", labels, ownerReferences },
+  };
 }
 
 function cached() {
@@ -41,7 +46,8 @@ describe("among 2,000 objects, a read looks at no more than it finds", () => {
     const selector = requirementsOf(labels);
     for (const namespace of ["n", undefined]) {
       expect(candidatesFor(store, namespace, selector)).toHaveLength(names.length);
-      const select = () => expect(view.select(namespace, selector).map(({ metadata }) => metadata.name)).toEqual(names);
+      const select = () =>
+        expect(view.select(namespace, selector).map(({ metadata }) => metadata.name)).toEqual(names);
       expect(decodesIn(select)).toBeLessThanOrEqual(names.length);
     }
   });
@@ -56,7 +62,9 @@ describe("among 2,000 objects, a read looks at no more than it finds", () => {
     const { store, view, decodesIn } = cached();
     const select = (n) => view.select("n", requirementsOf(expression(`own-${n}`, "Exists")));
     for (let n = 0; n < 20; n++) select(n);
-    expect(decodesIn(() => Array.from({ length: 500 }, (_, n) => expect(select(20 + n)).toHaveLength(1)))).toBe(500);
+    expect(
+      decodesIn(() => Array.from({ length: 500 }, (_, n) => expect(select(20 + n)).toHaveLength(1))),
+    ).toBe(500);
     store.set("n/c7", configMap(7, { "own-600": "x" }));
     store.delete("n/c600");
     expect(select(600).map(({ metadata }) => metadata.name)).toEqual(["c7"]);

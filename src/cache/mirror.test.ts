@@ -50,7 +50,10 @@ test("a relist says when readers may have seen states that it cannot show", () =
   replace(mirror, [object("a", 1), object("b", 2)], "2");
   mirror.learn(object("a", 3), true);
   replace(mirror, [object("a", 3), object("b", 4)], "4");
-  expect(changes).toEqual([["a", true], ["b", false]]);
+  expect(changes).toEqual([
+    ["a", true],
+    ["b", false],
+  ]);
 });
 
 test("an opaque version is held until its event or a bookmark", () => {

@@ -38,9 +38,9 @@ export class Projection {
   shows({ type, object, previous, overlaid }: Change): boolean {
     if (type !== "changed" || !previous || overlaid) return true;
     try {
-    const [before, after] = [this.of(previous), this.of(object)];
-    const { resourceVersion } = after.metadata;
-    return !isDeepStrictEqual({ ...before, metadata: { ...before.metadata, resourceVersion } }, after);
+      const [before, after] = [this.of(previous), this.of(object)];
+      const { resourceVersion } = after.metadata;
+      return !isDeepStrictEqual({ ...before, metadata: { ...before.metadata, resourceVersion } }, after);
     } catch (error) {
       // Nested too deeply to compare.
       if (error instanceof RangeError) return true;

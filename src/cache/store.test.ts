@@ -149,7 +149,10 @@ test("a store behaves as a Map does, through writes, reads and relists, and free
         staged.clear();
         [model, next] = [next, new Map()];
       }
-      const [head, whole] = [store.head(key), model.get(key)].map((each) => ({ ...each?.metadata, managedFields: 0 }));
+      const [head, whole] = [store.head(key), model.get(key)].map((each) => ({
+        ...each?.metadata,
+        managedFields: 0,
+      }));
       expect(head).toEqual(whole);
       expect(spelled(store.get(key), true)).toBe(spelled(model.get(key)));
       const onSide = [...model.keys()].filter((each) => model.get(each).metadata.labels.side === side);

@@ -8,7 +8,8 @@ afterAll(() => cluster.stop());
 const { client: direct, name: namespace } = await cluster.namespace();
 const NAMES = ["a", "b", "c", "d", "e"];
 const labels = { listed: "yes" };
-for (const name of NAMES) await direct.create(ConfigMap, { metadata: { name, labels }, data: { k: "x".repeat(2000) } });
+for (const name of NAMES)
+  await direct.create(ConfigMap, { metadata: { name, labels }, data: { k: "x".repeat(2000) } });
 
 const first = { verb: "list", where: ({ query }) => !query.continue };
 const later = { verb: "list", where: ({ query }) => query.continue };
@@ -22,7 +23,9 @@ async function listWith(fault, item = () => {}) {
     item: (object) => item(heard.push(object.metadata.name)),
     restart: () => heard.push("restart"),
   };
-  const version = await client.listEach(ConfigMap, { labels, pageSize: 2 }, consumer).finally(() => client.close());
+  const version = await client
+    .listEach(ConfigMap, { labels, pageSize: 2 }, consumer)
+    .finally(() => client.close());
   expect(version).toMatch(/^\d+$/);
   return heard.join(" ");
 }
@@ -36,12 +39,15 @@ test.for([
   expect(await listWith(fault)).toBe(heard);
 });
 
-test.for([{ metadata: {} }, { items: [1], metadata: {} }, { items: [{}], metadata: {} }, { items: [] }, "<html>"])(
-  "%j is not taken for an empty list",
-  async (reply) => {
-    await expect(listWith((proxy) => proxy.rewriteReply(first, () => reply))).rejects.toThrow("is not a list");
-  },
-);
+test.for([
+  { metadata: {} },
+  { items: [1], metadata: {} },
+  { items: [{}], metadata: {} },
+  { items: [] },
+  "<html>",
+])("%j is not taken for an empty list", async (reply) => {
+  await expect(listWith((proxy) => proxy.rewriteReply(first, () => reply))).rejects.toThrow("is not a list");
+});
 
 test("a throw from the consumer ends the list", async () => {
   const refuse = () => {

@@ -54,7 +54,8 @@ test("a projection gives the named fields, through lists, and only their changes
 test("with no fields the server sends only metadata, and a list wakes only for that, even after a relist", async () => {
   const labels = { in: "yes" };
   const t = await reading(ConfigMap, { reads: [only(ConfigMap)] }, (ctx) => ctx.list(ConfigMap, { labels }));
-  const put = (k, metadata = { labels }) => t.client.apply(ConfigMap, { metadata: { name: "x", ...metadata }, data: { k } });
+  const put = (k, metadata = { labels }) =>
+    t.client.apply(ConfigMap, { metadata: { name: "x", ...metadata }, data: { k } });
   const [[found]] = await t.readsAfter(() => put("1"));
   expect([found.kind, Object.keys(found)]).toEqual(["ConfigMap", ["apiVersion", "kind", "metadata"]]);
   expect(await t.readsAfter(() => put("2"))).toEqual([]);
@@ -67,27 +68,37 @@ test("with no fields the server sends only metadata, and a list wakes only for t
   };
   expect(await t.readsAfter(missed)).toEqual([]);
   expect(await t.readsAfter(() => put("3", {}))).toEqual([[]]);
-  for (const { headers } of t.proxy.requests({ kind: ConfigMap })) expect(headers.accept).toContain("PartialObjectMetadata");
+  for (const { headers } of t.proxy.requests({ kind: ConfigMap }))
+    expect(headers.accept).toContain("PartialObjectMetadata");
 });
 
 test("a Secret's metadata is read without fetching it", async () => {
   const t = await reading(Secret, { reads: [only(Secret)] });
-  const [secret] = await t.readsAfter(() => t.client.create(Secret, { metadata: { name: "x" }, stringData: { k: "v" } }));
+  const [secret] = await t.readsAfter(() =>
+    t.client.create(Secret, { metadata: { name: "x" }, stringData: { k: "v" } }),
+  );
   expect(Object.keys(secret)).toEqual(["apiVersion", "kind", "metadata"]);
   expect(t.proxy.requests({ verb: "get", kind: Secret })).toEqual([]);
 });
 
 test("a kind that is also owned shares one watch: reads stay projected, and drift is still repaired", async () => {
-  const t = await reading(ConfigMap, { owns: [ConfigMap], reads: [only(ConfigMap, "data.shown")] }, async (ctx) => {
-    const child = await ctx.apply(ConfigMap, { metadata: { name: "child" }, data: { hidden: "ours" } });
-    return [child.data, (await ctx.get(ConfigMap, "child")).data, (await ctx.get(ConfigMap, "x"))?.data];
-  });
-  const put = (hidden) => () => t.client.apply(ConfigMap, { metadata: { name: "x" }, data: { shown: "1", hidden } });
+  const t = await reading(
+    ConfigMap,
+    { owns: [ConfigMap], reads: [only(ConfigMap, "data.shown")] },
+    async (ctx) => {
+      const child = await ctx.apply(ConfigMap, { metadata: { name: "child" }, data: { hidden: "ours" } });
+      return [child.data, (await ctx.get(ConfigMap, "child")).data, (await ctx.get(ConfigMap, "x"))?.data];
+    },
+  );
+  const put = (hidden) => () =>
+    t.client.apply(ConfigMap, { metadata: { name: "x" }, data: { shown: "1", hidden } });
   expect(await t.readsAfter(put("1"))).toEqual([[{ hidden: "ours" }, {}, { shown: "1" }]]);
   expect(await t.readsAfter(put("2"))).toEqual([]);
   await t.client.patch(ConfigMap, "child", { data: { hidden: "theirs" } });
   await until(t.client, ConfigMap, "child", ({ data }) => data.hidden === "ours");
-  expect(new Set(watchesOf(t, ConfigMap).map(({ query }) => query.labelSelector || ""))).toEqual(new Set([""]));
+  expect(new Set(watchesOf(t, ConfigMap).map(({ query }) => query.labelSelector || ""))).toEqual(
+    new Set([""]),
+  );
 });
 
 test("a custom kind's defaults do not bring back what was projected away", async () => {
