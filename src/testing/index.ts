@@ -14,6 +14,10 @@ export type { Match, ProxiedEvent, ProxiedRequest } from "./proxy/request.ts";
 export type { EventMatch, Rule, RuleMatch, WatchMatch } from "./proxy/rules.ts";
 export { checkRoundTrips, type RoundTripOptions } from "./round-trips.ts";
 export type { RunOptions, TestOperator } from "./run.ts";
+export type { CommandOperator, Invariant, QuietState, Scenario, VerifyOptions } from "./verify/options.ts";
+export type { Finding, TrialResult, VerifyReport } from "./verify/report.ts";
+export { verify } from "./verify/verify.ts";
+export { type StandIn, type StandInOptions, standIn } from "./verify/world/stand-in.ts";
 export {
   eventually,
   type UntilOptions,

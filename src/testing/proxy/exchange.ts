@@ -4,13 +4,26 @@ import { buffer } from "node:stream/consumers";
 import { parseJson, stringifyJson } from "../../wire/json.ts";
 import type { KubeObject } from "../../wire/object.ts";
 import type { Connections } from "./connections.ts";
+import { protobufName } from "./protobuf.ts";
 import { Reply } from "./reply.ts";
-import { type ProxiedRequest, parseTarget } from "./request.ts";
+import { isWrite, type ProxiedRequest, parseTarget } from "./request.ts";
 import type { Rules } from "./rules.ts";
 import type { Upstream } from "./upstream.ts";
 import { WatchRelay } from "./watch.ts";
 
+/** Follows each request. `before` and `after` hold it up, and a rule that they add applies to it. */
+export interface Tap {
+  /** May give another path to send it to. */
+  before(request: ProxiedRequest): Promise<string | undefined>;
+  /** The server has answered. The `reply` to a write or a refusal is given, as JSON whatever was asked for. */
+  after(request: ProxiedRequest, reply: unknown): Promise<void>;
+  /** It is over, with or without an answer. */
+  done(request: ProxiedRequest): void;
+}
+
 export interface Parts {
+  /** The tap for a request that arrives now. */
+  readonly tap?: () => Tap | undefined;
   readonly rules: Rules;
   readonly upstream: Upstream;
   readonly connections: Connections;
@@ -45,20 +58,22 @@ export async function exchange(
   };
   if (bytes.length > 0) request.body = decode(bytes);
   if (request.verb === "create")
-    request.name ??= (request.body as KubeObject | null | undefined)?.metadata?.name;
+    request.name ??= (request.body as KubeObject | null | undefined)?.metadata?.name ?? protobufName(bytes);
   parts.log.push(request);
   void reply.closed.then(() => {
     request.open = false;
   });
+  const tap = parts.tap?.();
   try {
+    const route = (await tap?.before(request)) ?? request.path;
     if (await stopsEarly(parts, request, reply)) return;
     const rewrite = parts.rules.take("rewriteQuery", request);
-    const path = rewrite ? `${request.path}?${queryText(rewrite.fault(request.query))}` : url;
+    const query = rewrite ? `?${queryText(rewrite.fault(request.query))}` : url.slice(request.path.length);
     const answer = await parts.upstream
       .send({
         method,
-        path,
-        headers: { ...readable(headers), ...repeated(incoming.rawHeaders) },
+        path: route + query,
+        headers: { ...readable(headers, Boolean(tap && request.verb)), ...repeated(incoming.rawHeaders) },
         authorization,
         body: bytes,
       })
@@ -66,11 +81,17 @@ export async function exchange(
     if (!answer) return await reply.cut();
     request.code = answer.statusCode;
     answer.on("error", () => {});
+    const wanted = tap && (isWrite(request) || Number(answer.statusCode) >= 400);
+    const body = wanted ? await buffer(answer).catch(() => null) : undefined;
+    if (body === null) return await reply.cut();
     void reply.closed.then(() => answer.complete || answer.destroy());
-    await passOn(parts, request, answer, reply);
+    await tap?.after(request, body && decode(body));
+    await passOn(parts, request, answer, reply, body);
   } catch (error) {
     await reply.cut();
     throw error;
+  } finally {
+    tap?.done(request);
   }
 }
 
@@ -92,7 +113,13 @@ async function stopsEarly(parts: Parts, request: Entry, reply: Reply): Promise<b
   return true;
 }
 
-async function passOn(parts: Parts, request: Entry, answer: IncomingMessage, reply: Reply): Promise<void> {
+async function passOn(
+  parts: Parts,
+  request: Entry,
+  answer: IncomingMessage,
+  reply: Reply,
+  body: Buffer | undefined,
+): Promise<void> {
   const { rules } = parts;
   await rules.take("holdReply", request)?.released;
   const lose = rules.take("loseReply", request);
@@ -111,9 +138,11 @@ async function passOn(parts: Parts, request: Entry, answer: IncomingMessage, rep
   }
   reply.chunkSize = rules.take("splitChunks", request)?.fault.bytes ?? reply.chunkSize;
   const rewrite = rules.take("rewriteReply", request);
-  const whole = rewrite && (await buffer(answer).catch(() => undefined));
+  const whole = body ?? (rewrite && (await buffer(answer).catch(() => undefined)));
   if (rewrite && !whole) return reply.cut();
-  const chunks = whole ? [encode(rewrite.fault(decode(whole) as never))] : (answer as AsyncIterable<Buffer>);
+  const chunks = whole
+    ? [rewrite ? encode(rewrite.fault(decode(whole) as never)) : whole]
+    : (answer as AsyncIterable<Buffer>);
   const cutAt = rules.take("cutReply", request)?.fault.afterBytes;
   let left = cutAt ?? Number.POSITIVE_INFINITY;
   try {
@@ -142,13 +171,13 @@ function endToEnd(headers: IncomingHttpHeaders): IncomingHttpHeaders {
   return Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_BY_HOP.test(name)));
 }
 
-/** Asks for a reply that rules can read: uncompressed, and JSON if the caller accepts it. */
-function readable({ accept, ...headers }: IncomingHttpHeaders): OutgoingHttpHeaders {
+/** Asks for a reply that rules can read: uncompressed, and JSON if the caller accepts it or `always`. */
+function readable({ accept, ...headers }: IncomingHttpHeaders, always: boolean): OutgoingHttpHeaders {
   const kept = accept?.split(",").filter((type) => !/vnd\.kubernetes\.protobuf|cbor/.test(type));
   return {
     ...headers,
     "accept-encoding": "identity",
-    ...(accept && { accept: kept?.join(",").trim() || accept }),
+    ...(accept && { accept: kept?.join(",").trim() || (always ? "application/json" : accept) }),
   };
 }
 

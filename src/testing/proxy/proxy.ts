@@ -59,7 +59,11 @@ export interface FaultProxy extends FaultRules, Credentials, AsyncDisposable {
   stop(): Promise<void>;
 }
 
-export async function startProxy(cluster: ClusterConfig, options: ProxyOptions = {}): Promise<FaultProxy> {
+export async function startProxy(
+  cluster: ClusterConfig,
+  options: ProxyOptions = {},
+  tap?: Parts["tap"],
+): Promise<FaultProxy> {
   const upstream = new Upstream(cluster);
   const authority = await createAuthority({ name: "setpoint-proxy", lifetime: "720h" });
   const identity = await issueCertificate(authority, {
@@ -73,6 +77,7 @@ export async function startProxy(cluster: ClusterConfig, options: ProxyOptions =
   await once(server.listen(0, LOOPBACK), "listening");
   const connections = new Connections((server.address() as AddressInfo).port);
   const parts: Parts = {
+    tap,
     connections,
     rules: new Rules(),
     upstream,

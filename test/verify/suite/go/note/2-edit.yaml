@@ -1,0 +1,6 @@
+apiVersion: verify.example.com/v1
+kind: Note
+metadata:
+  name: basic
+spec:
+  text: two
