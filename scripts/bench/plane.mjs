@@ -1,6 +1,7 @@
 // The test kit's etcd and API server, without its controller manager: that would compete for the
 // processors, and delete the Pods of nodes that do not exist.
 import { existsSync, writeFileSync } from "node:fs";
+import { totalmem } from "node:os";
 import { join } from "node:path";
 import { createClient } from "../../dist/client/index.js";
 import { ClusterRole, ClusterRoleBinding, Namespace, ServiceAccount } from "../../dist/kinds/index.js";
@@ -20,6 +21,8 @@ import { Etcd } from "./etcd.mjs";
 
 export const NAMESPACE = "bench";
 const ACCOUNT = { namespace: NAMESPACE, name: "operator" };
+/** The less of the processors that the servers take, the more a row measures the operator. */
+const SERVER_ENV = { GOGC: "400", GOMEMLIMIT: `${Math.floor(totalmem() / 2 ** 20 / 3)}MiB` };
 const AUDIT_POLICY = {
   apiVersion: "audit.k8s.io/v1",
   kind: "Policy",
@@ -44,7 +47,11 @@ export async function withPlane(programs, { Widget, preload }, work) {
   const inFolder = (name) => join(folder.path, name);
   const undo = [() => folder.remove()];
   const launch = (name, program, flags) => {
-    const started = new OwnedProcess(program, flags, { cwd: folder.path, log: inFolder(`${name}.log`) });
+    const started = new OwnedProcess(program, flags, {
+      cwd: folder.path,
+      log: inFolder(`${name}.log`),
+      env: SERVER_ENV,
+    });
     undo.push(() => started.stop());
     return started;
   };
