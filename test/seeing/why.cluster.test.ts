@@ -84,7 +84,7 @@ TIME  ready (SPAN, generation 2)
     audit.slice(-1),
   );
   expect((await why("configmap/a")).stderr).toContain(
-    `ask about its parent: setpoint why note/a -n ${space.name}`,
+    `ask about its parent: setpoint why note.${GROUP}/a -n ${space.name}`,
   );
   expect(await why(`${NOTES}/b`)).toMatchObject({
     code: 1,

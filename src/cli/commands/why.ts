@@ -96,7 +96,9 @@ function excuse(
 
 function parentOf(child: Stored): string | undefined {
   const [owner, claim] = [controllerOf(child), claimOf(child)];
-  const kind = owner?.kind ?? child.metadata.labels?.["setpoint.dev/parent-kind"];
+  // Without its group, a kind such as an author's own CronJob would be taken for another.
+  const group = owner?.apiVersion.includes("/") ? `.${owner.apiVersion.split("/")[0]}` : "";
+  const kind = owner ? owner.kind + group : child.metadata.labels?.["setpoint.dev/parent-kind"];
   const name = owner?.name ?? claim?.name;
   const namespace = claim ? claim.namespace : child.metadata.namespace;
   return (
