@@ -61,6 +61,8 @@ test("a record says what caused the reconcile, what it read and the diff that it
     result: "ready",
   });
 
+  // The pruned child wakes one more reconcile, which could otherwise be the one that repairs.
+  await eventually(() => t.records().some(({ causes }) => causes.some(({ type }) => type === "deleted")));
   await t.client.patch(ConfigMap, "main", { data: { same: "2" } });
   expect(
     await eventually(() => t.records().find(({ writes }) => writes[0]?.action === "repaired")),

@@ -18,10 +18,12 @@ export async function plan(path: string, flags: PlanFlags): Promise<void> {
   const show = printerFor(flags);
   const scope = scopeOf("--namespace", flags.namespace);
   const log = new Log((entry) => say(...logLines(entry)), oneOf("--log-level", flags.logLevel, LOG_LEVELS));
-  const operator = await loadOperator(path);
-  // One object's stray promise must not lose the plan of the others. Its text may hold a secret.
-  process.on("unhandledRejection", () => log.warn('A promise failed and nothing awaited it. Add "await".'));
-  const made = await withClient(flags, (client) => makePlan(operator, { client, scope, log }));
+  const made = await withClient(flags, async (client) => {
+    const operator = await loadOperator(path);
+    // One object's stray promise must not lose the plan of the others. Its text may hold a secret.
+    process.on("unhandledRejection", () => log.warn('A promise failed and nothing awaited it. Add "await".'));
+    return makePlan(operator, { client, scope, log });
+  });
   show(made, () => planLines(made));
   if (isIncomplete(made) || (flags.exitCode && changesAnything(made))) process.exitCode = 1;
 }
