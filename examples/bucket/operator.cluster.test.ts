@@ -1,8 +1,9 @@
+import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { Event, Secret } from "setpoint/kinds";
 import { eventually, until, untilGone, untilReady } from "setpoint/testing";
 import { beforeEach, expect, test, vi } from "vitest";
-import { setpoint } from "../../src/cli/fixtures/cli.ts";
 import { AWKWARD_NAME, applySample, clusterFor } from "../fixtures/cluster.ts";
 import { KEYS, relayTo, SECOND_KEYS, startS3 } from "../fixtures/s3.ts";
 import operator, { Bucket } from "./operator.ts";
@@ -215,15 +216,17 @@ test("plan lists what it would do to S3, and does none of it", async () => {
   const fresh = `new-${(await client.create(Bucket, { metadata: { name: "c" }, spec })).metadata.uid}`;
   const written = writes();
 
-  const folder = fileURLToPath(new URL(".", import.meta.url));
-  const env = { KUBECONFIG: start.kubeconfig };
-  const { code, stdout } = await setpoint(["plan", folder, "-n", client.namespace], { env }).ended;
+  const { stdout } = await promisify(execFile)(
+    process.execPath,
+    ["dist/cli/main.js", "plan", "examples/bucket", "--kubeconfig", start.kubeconfig, "-n", client.namespace],
+    { cwd: fileURLToPath(new URL("../..", import.meta.url)) },
+  );
   expect(stdout.match(/(?<=effect +)\S.*/g)).toEqual([
     `delete bucket ${bucketName} (not run)`,
     `create bucket ${fresh} (not run)`,
     `set versioning of ${fresh} to Enabled (not run)`,
   ]);
-  expect([code, stdout]).toEqual([0, expect.stringMatching(/create +Secret c-bucket/)]);
+  expect(stdout).toMatch(/create +Secret c-bucket/);
   expect(stdout).not.toContain(KEYS.secretAccessKey);
   expect([writes(), await bucket.bucketExists(), await s3.bucket(fresh).bucketExists()]).toEqual([
     written,
