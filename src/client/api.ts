@@ -184,7 +184,11 @@ export interface Client {
   /** The newest state, read page by page. If the pages expire, it starts again unpaged. */
   list<K extends Kind>(kind: K, options?: ListOptions): Promise<ObjectList<ObjectOf<K>>>;
   /** Like `list`, but holds one object at a time, however long the list. Resolves to its resourceVersion. */
-  listEach<K extends Kind>(kind: K, options: ListOptions, consumer: ListConsumer<ObjectOf<K>>): Promise<string>;
+  listEach<K extends Kind>(
+    kind: K,
+    options: ListOptions,
+    consumer: ListConsumer<ObjectOf<K>>,
+  ): Promise<string>;
   /** The newest resourceVersion of a collection, from a list of one item's metadata. */
   revision(kind: Kind, options?: SelectOptions): Promise<string>;
   /**

@@ -105,7 +105,11 @@ class KubeClient implements api.Client {
     return { items: items as ObjectOf<K>[], resourceVersion: page.metadata.resourceVersion ?? "" };
   }
 
-  listEach<K extends Kind>(kind: K, options: api.ListOptions, consumer: api.ListConsumer<ObjectOf<K>>): Promise<string> {
+  listEach<K extends Kind>(
+    kind: K,
+    options: api.ListOptions,
+    consumer: api.ListConsumer<ObjectOf<K>>,
+  ): Promise<string> {
     return listEach(this.#sender, this.#scope, { kind, options, consumer: consumer as Listing["consumer"] });
   }
 

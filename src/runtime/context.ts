@@ -68,7 +68,9 @@ export interface Context<
     options?: { readonly namespace?: string; readonly allNamespaces?: boolean; readonly labels?: Selector },
   ): Promise<Seen<K, Reads>[]>;
   /** Whether the cluster has a kind that was declared `optional`. The reconcile runs again when that changes. */
-  serves<K extends Kind>(kind: Declared<K, Owns | Unprojected<Reads> | Writes | Deletes, "owns' or 'reads">): boolean;
+  serves<K extends Kind>(
+    kind: Declared<K, Owns | Unprojected<Reads> | Writes | Deletes, "owns' or 'reads">,
+  ): boolean;
   /** This parent's children of one kind, sorted by namespace and name. */
   children<K extends Kind>(kind: Declared<K, Owns, "owns">): Promise<ObjectOf<K>[]>;
 

@@ -145,9 +145,13 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
   const projected = [declared.kind, ...declared.owns, ...declared.writes, ...declared.deletes].find(
     ({ fields }) => fields,
   );
-  if (projected) return `only(${projected.kind}) belongs in "reads"; everywhere else the whole object is needed`;
+  if (projected)
+    return `only(${projected.kind}) belongs in "reads"; everywhere else the whole object is needed`;
   const twice = declared.reads.find((one) =>
-    declared.reads.some((other) => other !== one && one.fields && other.apiVersion === one.apiVersion && other.kind === one.kind),
+    declared.reads.some(
+      (other) =>
+        other !== one && one.fields && other.apiVersion === one.apiVersion && other.kind === one.kind,
+    ),
   );
   if (twice) return `"reads" has ${twice.kind} twice; name it once, with all the fields that are read`;
   if (!Number.isInteger(concurrency) || concurrency < 1) return "concurrency must be a whole number from 1";

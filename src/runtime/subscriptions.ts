@@ -39,7 +39,10 @@ export class Subscriptions {
     const id = keyOf(name);
     const known = desk.objects.get(id);
     if (known) return this.#join(reader, known);
-    desk.objects.set(id, this.#note(reader, { desk, id, selector: ANY, anchors: undefined, readers: reader }));
+    desk.objects.set(
+      id,
+      this.#note(reader, { desk, id, selector: ANY, anchors: undefined, readers: reader }),
+    );
   }
 
   /** No namespace means all of them. */
@@ -59,7 +62,8 @@ export class Subscriptions {
     const copy = selector.map(({ key, operator, values }) => ({ key, operator, values: values?.slice() }));
     const read = this.#note(reader, { desk, id, selector: copy, anchors, readers: reader });
     desk.lists.set(id, read);
-    for (const anchor of anchors) desk.anchored.set(anchor, (desk.anchored.get(anchor) ?? new Set()).add(read));
+    for (const anchor of anchors)
+      desk.anchored.set(anchor, (desk.anchored.get(anchor) ?? new Set()).add(read));
   }
 
   clear(reader: string): void {

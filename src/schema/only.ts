@@ -51,7 +51,10 @@ type Checked<K extends Kind, Path extends string> = Path extends unknown
   : never;
 
 /** The kinds that these declarations name, projected or not. */
-export type Unprojected<Reads> = Reads extends { readonly fields: unknown; readonly projection?: { of: infer K } }
+export type Unprojected<Reads> = Reads extends {
+  readonly fields: unknown;
+  readonly projection?: { of: infer K };
+}
   ? K
   : Reads;
 

@@ -18,7 +18,8 @@ export async function get(
   const projection = pass.wiring.projections.get(kindId(kind));
   pass.wiring.subscriptions.toObject(pass.key, kind, address, projection !== undefined);
   const cached = view.get(address);
-  const object = cached && (projection ? project(kind, projection, cached) : await pass.present(kind, cached));
+  const object =
+    cached && (projection ? project(kind, projection, cached) : await pass.present(kind, cached));
   const version = object?.metadata.resourceVersion;
   pass.journal.read({ via: "get", kind: kind.kind, ...address, found: object ? 1 : 0, version });
   return object;
@@ -37,7 +38,9 @@ export async function list(
   const projection = pass.wiring.projections.get(kindId(kind));
   pass.wiring.subscriptions.toList(pass.key, kind, namespace, selector, projection !== undefined);
   const cached = view.select(namespace, selector);
-  const objects = projection ? cached.map((object) => project(kind, projection, object)) : await pass.presentAll(kind, cached);
+  const objects = projection
+    ? cached.map((object) => project(kind, projection, object))
+    : await pass.presentAll(kind, cached);
   // A fetched Secret can be newer than the metadata that matched.
   const matching = objects.filter(({ metadata }) => satisfies(metadata.labels, selector));
   const asked = { kind: kind.kind, namespace, selector: formatRequirements(selector) || undefined };

@@ -120,7 +120,8 @@ function problemOf(declared: Webhook, given: readonly string[]): string | undefi
   if (typeof declared.handle !== "function") return `it needs a ${type} function`;
   if (!isDnsLabel(name))
     return `"${name}" cannot name it; use at most 63 lower-case letters, digits and dashes`;
-  if ([kind, reads].flat().some((each) => each?.fields)) return "only() is for controllers; name the kind itself";
+  if ([kind, reads].flat().some((each) => each?.fields))
+    return "only() is for controllers; name the kind itself";
   if (kind.group === "admissionregistration.k8s.io") return "the API server calls no webhook for that kind";
   const possible = ["create", "update", ...(type === "validate" ? ["delete"] : [])];
   if (!listsOnly(operations, (each) => possible.includes(each)) || operations.length === 0) {
