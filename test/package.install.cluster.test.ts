@@ -95,7 +95,7 @@ test("from npm pack, the first screen runs, and init makes a project that stands
   rmSync(project, { recursive: true });
   await run(moved, "npm", ...INSTALL);
   await run(moved, "npm", "run", "typecheck");
-  expect(await run(moved, "npm", "test")).toMatch(/1 passed/);
+  expect(await run(moved, "npm", "test")).toMatch(/2 passed/);
 });
 
 test("from a local git URL, the first screen runs", LONG, async () => {

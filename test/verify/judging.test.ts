@@ -115,7 +115,7 @@ describe("writes", () => {
 
 test("unused permissions allow for wildcards, subresources, refusals and an apply that creates", () => {
   const usage = new Usage();
-  const request = { group: "apps", resource: "deployments", name: "a", headers: {} };
+  const request = { group: "apps", resource: "deployments", name: "a", headers: {}, query: {} };
   usage.note({ ...request, verb: "patch", code: 201 });
   usage.note({ ...request, verb: "get", subresource: "scale", code: 200 });
   usage.note({ ...request, verb: "delete", code: 403 });

@@ -30,7 +30,7 @@ export default operator({
 `;
 
 const TEST = `import { ConfigMap } from "setpoint/kinds";
-import { eventually, testCluster, untilReady } from "setpoint/testing";
+import { eventually, testCluster, untilReady, verify } from "setpoint/testing";
 import { expect, test } from "vitest";
 import operator, { Greeting } from "./operator.ts";
 
@@ -47,6 +47,12 @@ test("a Greeting keeps its ConfigMap, even when someone deletes it", { timeout: 
 
   const repaired = await eventually(() => client.get(ConfigMap, "first"));
   expect(repaired.data).toEqual({ message: "Hello, world!" });
+});
+
+test("it withstands crashes, lost replies, missed events and changes", { timeout: 600_000 }, async () => {
+  const { findings, untried } = await verify(operator, { samples: new URL("samples", import.meta.url) });
+  expect(findings.map(({ story }) => story)).toEqual([]);
+  expect(untried).toEqual([]);
 });
 `;
 

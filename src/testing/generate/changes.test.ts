@@ -9,6 +9,7 @@ const Pool = resource({
   spec: field.rule(
     z.object({
       image: z.string().min(1),
+      zone: field.immutable(z.string()),
       min: z.int().min(0),
       max: z.int().min(0),
       tls: z.object({ enabled: z.boolean(), issuer: z.string().optional() }).optional(),
@@ -17,10 +18,10 @@ const Pool = resource({
   ),
 });
 const crd = Pool.definition.crd();
-const spec = { image: "db:1.9", min: 2, max: 2, tls: { enabled: true, issuer: "a" } };
+const spec = { image: "db:1.9", zone: "a", min: 2, max: 2, tls: { enabled: true, issuer: "a" } };
 const pool = { apiVersion: "example.com/v1", kind: "Pool", metadata: { name: "a" }, spec };
 
-test("fields are nudged within the rules, and only optional ones are dropped", () => {
+test("fields are nudged within the rules, unless they are immutable, and only optional ones are dropped", () => {
   const told = changesOf(crd, pool, 1).flatMap(({ type, description }) =>
     ["nudge", "drop"].includes(type) ? description : [],
   );

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { accepts } from "../../schema/accepts.ts";
+import { RULES } from "../../schema/node.ts";
 import { type AnyCrd, type OpenApi, propertyOf } from "../../schema/openapi.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { isRecord, type UnknownObject } from "../../wire/object.ts";
@@ -72,6 +73,7 @@ export function changesOf(crd: AnyCrd, object: UnknownObject, seed: number): Spe
   };
   const visit = (schema: OpenApi, fields: Record<string, unknown>, steps: readonly string[]): void => {
     for (const [key, field] of Object.entries(schema.properties ?? {})) {
+      if (isImmutable(field)) continue;
       const [value, inner] = [Object.hasOwn(fields, key) ? fields[key] : undefined, [...steps, key]];
       if (value !== undefined && !schema.required?.includes(key)) offer("drop", inner, [undefined]);
       offer("nudge", inner, neighboursOf(field, value ?? field.default));
@@ -80,7 +82,12 @@ export function changesOf(crd: AnyCrd, object: UnknownObject, seed: number): Spe
     }
   };
   visit(root, object.spec, []);
-  offer("replace", [], random(root, ""));
+  const fixed = Object.entries(object.spec).filter(([key]) => isImmutable(propertyOf(root, key)));
+  offer(
+    "replace",
+    [],
+    random(root, "").map((spec) => ({ ...(spec as object), ...Object.fromEntries(fixed) })),
+  );
   return changes.filter(
     (change, at) => changes.findIndex((other) => isDeepStrictEqual(other.object, change.object)) === at,
   );
@@ -88,6 +95,13 @@ export function changesOf(crd: AnyCrd, object: UnknownObject, seed: number): Spe
 
 function schemaOf({ spec }: AnyCrd, version: string): OpenApi {
   return spec.versions.find(({ name }) => name === version)?.schema?.openAPIV3Schema ?? {};
+}
+
+function isImmutable(schema: OpenApi | undefined): boolean {
+  return (
+    schema?.[RULES]?.some(({ rule }) => /^(self==oldSelf|oldSelf==self)$/.test(rule.replace(/\s/g, ""))) ??
+    false
+  );
 }
 
 function withField(holder: unknown, [key, ...rest]: readonly string[], value: unknown): unknown {

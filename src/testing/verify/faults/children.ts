@@ -46,7 +46,7 @@ export function deleteChild(reference: Reference, title: string): Fault {
 
 /** The fields of a child that the operator set, and that are the same in each clean run. */
 export function editableFields(reference: Reference, title: string, { object }: Shape): Path[] {
-  if (isOneOff(object)) return [];
+  if (isOneOff(object) || reference.isGeneratedSecret(title, object)) return [];
   const sure = SURELY_SET[typeOf(object)];
   const sent = reference.runs[0].writes.findLast(
     (write) => write.title === title && !write.subresource && isRecord(write.body) && write.body.spec,

@@ -8,6 +8,8 @@ import { flattened } from "../scenario.ts";
 import { paceOf } from "../trial/pace.ts";
 import { describeWrite } from "../trial/recording.ts";
 import type { Fault, Scene } from "../trial/trial.ts";
+import type { Live } from "../world/observer.ts";
+import { typeOf } from "../world/workloads.ts";
 
 const ALWAYS = Number.POSITIVE_INFINITY;
 
@@ -85,12 +87,17 @@ export const restart: Fault = {
   },
 };
 
+/** Namespaces and Pods linger with no finalizer in their metadata. */
+function goesAtOnce(object: Live): boolean {
+  return !object.metadata.finalizers?.length && !["/Namespace", "/Pod"].includes(typeOf(object));
+}
+
 /** Deletes the parents and makes them again. Gives the version at which they were being deleted. */
 async function recreateParents(scene: Scene, hurried: boolean): Promise<string> {
   const { run, steps, step } = scene;
   const parents = run.parents();
   // Without a finalizer it can all be over before the operator hears of it.
-  const unheard = hurried && parents.every(({ object }) => !object.metadata.finalizers?.length);
+  const unheard = hurried && parents.every(({ object }) => goesAtOnce(object));
   const held = unheard ? run.proxy.holdEvents({}) : undefined;
   scene.fire(
     `the user deletes the parent, and makes it again under the same name${held ? " before the operator hears of it" : ""}`,

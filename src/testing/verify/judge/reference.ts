@@ -1,6 +1,8 @@
+import { policyOf } from "../../../runtime/children/marks.ts";
 import type { FieldChange } from "../../../runtime/record.ts";
 import { diffOf, isWithin } from "../../../runtime/seeing/diff.ts";
 import type { Recording } from "../trial/recording.ts";
+import type { Live } from "../world/observer.ts";
 import { typeOf } from "../world/workloads.ts";
 import { isOneOff, isRetained, type Naming, type Shape, type Snapshot, shapesOf, titleOf } from "./state.ts";
 import type { Difference } from "./violation.ts";
@@ -66,6 +68,13 @@ export class Reference {
     return own || Boolean(this.#base?.isMasked(title, path));
   }
 
+  /** A Secret with a random value holds a generated password, which is made once. Setpoint's say what they are. */
+  isGeneratedSecret(title: string, object: Live): boolean {
+    if (policyOf(object)) return false;
+    const random = [...(this.#fields.get(title) ?? [])].some((path) => isWithin(path, "data"));
+    return typeOf(object) === "/Secret" && (random || Boolean(this.#base?.isGeneratedSecret(title, object)));
+  }
+
   /** The masked fields, for the report. */
   get masks(): string[] {
     return [...this.#fields]
@@ -106,11 +115,11 @@ export class Reference {
 
   #isAside(title: string, { object, origin }: Shape, state: Difference["state"]): boolean {
     if (origin === "scenario") return false;
-    // A Secret with a random value holds a generated password, which nobody would make twice.
-    const random =
-      typeOf(object) === "/Secret" &&
-      Object.keys(object.data ?? {}).some((key) => this.isMasked(title, `data.${key}`));
-    return isRetained(object) || isOneOff(object) || (random && state === "different");
+    return (
+      isRetained(object) ||
+      isOneOff(object) ||
+      (state === "different" && this.isGeneratedSecret(title, object))
+    );
   }
 }
 

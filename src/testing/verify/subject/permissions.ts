@@ -41,12 +41,14 @@ export function allowsEverywhere(grants: readonly Grant[], use: Use): boolean {
 export class Usage {
   readonly #uses = new Map<string, Use>();
 
-  note({ verb, group, resource, subresource, name, code, headers }: ProxiedRequest): void {
+  note({ verb, group, resource, subresource, name, code, headers, query }: ProxiedRequest): void {
     if (!verb || code === 403) return;
     const add = (use: Use): void => void this.#uses.set(JSON.stringify(use), use);
     if (headers["impersonate-user"])
       return add({ verb: "impersonate", group: "", resource: "serviceaccounts" });
     add({ verb, group, resource, subresource, name });
+    // A client that streams its lists falls back on plain ones.
+    if (query.sendInitialEvents) add({ verb: "list", group, resource });
     // An apply that makes the object is authorised as a create too.
     if (code === 201) add({ verb: "create", group, resource, subresource, name });
   }

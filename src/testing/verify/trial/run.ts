@@ -11,6 +11,7 @@ import type { Step } from "../scenario.ts";
 import type { Life } from "../subject/subject.ts";
 import type { Lane } from "../world/lanes.ts";
 import type { Stage } from "../world/stage.ts";
+import { applyAsUser } from "./apply.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Manner, type Pace, paceOf } from "./pace.ts";
 import { Traffic } from "./traffic.ts";
@@ -124,15 +125,8 @@ export class Run {
         );
       }
       ledger.note(address, "scenario", stage.isParentKind(object));
-      // An object that was saved from a cluster carries marks that belong to that one.
-      const {
-        uid: _uid,
-        resourceVersion: _version,
-        managedFields: _fields,
-        ...metadata
-      } = object.metadata ?? {};
       try {
-        const stored = await stage.client.apply(kind, { ...object, metadata: { ...metadata, namespace } });
+        const stored = await applyAsUser(stage.client, address, object);
         ledger.expect(kind, stored.metadata);
         this.version = String(Math.max(Number(this.version), Number(stored.metadata.resourceVersion)));
       } catch (error) {
@@ -180,7 +174,7 @@ export class Run {
     for (;;) {
       silent += await this.#tick();
       const [pace, now] = [this.pace, performance.now()];
-      if (lull && now - began > LULL_LIMIT + pace.window) return;
+      if (lull && now - began > LULL_LIMIT * (ledger.owed() ? 4 : 1) + pace.window) return;
       for (const write of traffic.writes.slice(read)) {
         const endless = restless.note(write, now, ledger.owed()?.work === "rollout");
         if (endless && !lull && !stage.muted.has(endless.check)) throw endless;

@@ -54,11 +54,14 @@ export class Traffic implements Tap {
     this.#stage = stage;
     this.#lane = lane;
     this.#learns = learns;
-    this.ledger = new Ledger(stage, lane, (id) => (this.#repeats.get(id) ?? 0) > NOISE || this.stir());
+    this.ledger = new Ledger(stage, lane, (id) => this.#isNoise(id) || this.stir());
   }
 
   get isBusy(): boolean {
-    return this.#pending.size > 0 || !this.ledger.isCurrent;
+    const awaited = [...this.#pending.values()].some(
+      (write) => !write || !this.#isNoise(idOf(write.address)),
+    );
+    return awaited || !this.ledger.isCurrent;
   }
 
   get watches(): number {
@@ -154,18 +157,25 @@ export class Traffic implements Tap {
       );
       // The reply that removes an object may carry a version that no event will.
       const removed = verb === "delete" || (metadata?.deletionTimestamp && !metadata.finalizers?.length);
-      this.ledger.expect(address.kind, removed || idle ? undefined : metadata);
+      this.ledger.expect(
+        address.kind,
+        removed || idle || this.#isNoise(idOf(address)) ? undefined : metadata,
+      );
     }
     const id = landed ? idOf(address) : `${idOf(address)} ${code}`;
     if (!landed || this.#stage.muted.has("writes-stop"))
       this.#repeats.set(id, (this.#repeats.get(id) ?? 0) + 1);
-    if ((this.#repeats.get(id) ?? 0) <= NOISE) this.stir();
+    if (!this.#isNoise(id)) this.stir();
     if (landed) await this.afterWrite?.(passing);
   }
 
   done(request: ProxiedRequest): void {
     this.#pending.delete(request);
     this.#watches.delete(request);
+  }
+
+  #isNoise(id: string): boolean {
+    return (this.#repeats.get(id) ?? 0) > NOISE;
   }
 
   #isRegistration({ group = "", name = "" }: ProxiedRequest): boolean {
