@@ -42,6 +42,10 @@ export const missAndRelist: Fault = {
     failed.release();
     dropped.release();
     run.traffic.stir();
+    // Clients back off before they list, and what they then do may change no object for a while.
+    const until = performance.now() + run.stage.settings.patience;
+    do await run.settle({ window: paceOf(run.stage, "first").window });
+    while (run.traffic.watches < run.stage.habits.watches && performance.now() < until);
   },
 };
 

@@ -213,10 +213,16 @@ export class Traffic implements Tap {
     return request.path.replace(/\/([^/]+)\/?$/, `/namespaces/${namespace}/$1`);
   }
 
-  #noteRefusal({ verb, group = "", resource, subresource, path }: ProxiedRequest, reply: unknown): void {
+  #noteRefusal(
+    { verb, group = "", resource, subresource, path, headers }: ProxiedRequest,
+    reply: unknown,
+  ): void {
     const message = String((reply as Partial<Status> | undefined)?.message);
     // Quotas, admission and a namespace that is going answer 403 too, and no role would help there.
     if (!DENIED.test(message)) return;
+    // After a 404, kubectl asks whether the namespace exists, only to word its error.
+    if (verb === "get" && resource === "namespaces" && String(headers["user-agent"]).startsWith("kubectl"))
+      return;
     const what = resource
       ? resourceName({ group, plural: resource }) + (subresource ? `/${subresource}` : "")
       : path;
