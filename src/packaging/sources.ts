@@ -10,6 +10,8 @@ export interface Sources {
   locate(path: string): { readonly file: string; readonly folder: string; readonly url: string };
   /** The path as a message shows it. */
   shown?(path: string): string;
+  /** As esbuild's option, for these files alone. */
+  readonly keepNames?: boolean;
 }
 
 /** Whether Node takes the file for an ES module. */
@@ -30,11 +32,12 @@ export function ownSources(sources: Sources): esbuild.Plugin {
       if (!sources.isOwn(path) || !/\.([cm]?[jt]s|json)$/.test(path)) return undefined;
       // esbuild reads only UTF-8, and would damage other text in silence.
       const contents = decodeText(readFileSync(path), sources.shown?.(path) ?? path);
-      if (path.endsWith(".json") || !/import\.meta|__dirname|__filename/.test(contents)) {
-        return { contents, loader: "default" };
-      }
+      const rewritten = sources.keepNames || /import\.meta|__dirname|__filename/.test(contents);
+      if (path.endsWith(".json") || !rewritten) return { contents, loader: "default" };
       const { file, folder, url } = sources.locate(path);
-      const { outputFiles } = await esbuild.build({
+      const rewriting = esbuild.build({
+        keepNames: sources.keepNames,
+        legalComments: "inline",
         platform: "node",
         target: build.initialOptions.target,
         logLevel: "silent",
@@ -56,7 +59,11 @@ export function ownSources(sources: Sources): esbuild.Plugin {
           __dirname: JSON.stringify(folder),
         },
       });
-      return { contents: outputFiles[0]?.text, loader: "js" };
+      // A mistake is left for the outer build to report, with its place.
+      return rewriting.then(
+        ({ outputFiles }) => ({ contents: outputFiles[0]?.text, loader: "js" }),
+        () => ({ contents, loader: "default" }),
+      );
     });
   };
   return { name: "own-sources", setup };

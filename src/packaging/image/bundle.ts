@@ -18,6 +18,7 @@ import {
   refuseNative,
   undeclaredAddOn,
 } from "./packages.ts";
+import { keptNames } from "./names.ts";
 import { type SourceMapJson, thinned } from "./source-map.ts";
 
 /** The copy of Setpoint that goes into the image. */
@@ -59,7 +60,6 @@ const OPTIONS = {
   format: "esm",
   minifyIdentifiers: true,
   minifyWhitespace: true,
-  keepNames: true,
   lineLimit: 160,
   logLevel: "silent",
 } as const;
@@ -116,7 +116,7 @@ async function bundle(
       sourcemap: "linked",
       sourcesContent: false,
       banner: { js: BANNER },
-      plugins: [imports(project, imported), authorsFiles(project)],
+      plugins: [imports(project, imported), authorsFiles(project), keptNames(mayReadNames(project))],
     })
     .catch((error: unknown) => {
       throw explained(error, entry, root);
@@ -152,12 +152,18 @@ function isOurs(framework: Framework, file: string): boolean {
   return isWithin(join(framework.root, "dist"), file);
 }
 
+/** Our code and zod run in every reconcile, and go by no function's name. Other packages may. */
+function mayReadNames({ framework }: Project): (path: string) => boolean {
+  return (path) => !isOurs(framework, path) && ownerOf(path)?.name !== "zod";
+}
+
 function fileUrl(place: string): string {
   return `file://${encodeURI(place).replace(/[#?]/g, encodeURIComponent)}`;
 }
 
 function authorsFiles({ root, framework }: Project): esbuild.Plugin {
   return ownSources({
+    keepNames: true,
     isOwn: (path) => !ownerOf(path) && !isOurs(framework, path),
     locate: (path) => {
       const file = placeInImage(root, path);
