@@ -8,7 +8,7 @@ import { type ClusterConfig, sourceOf } from "../cluster-config.ts";
 import { ConnectionError } from "../errors.ts";
 import { Deadline, type Timing, unlessAborted } from "../waiting.ts";
 import type { Connection } from "./connection.ts";
-import { Http2Connection } from "./http2.ts";
+import { Http2Connection } from "./http2/connection.ts";
 
 export interface Destination {
   readonly config: ClusterConfig;
@@ -63,7 +63,8 @@ export async function openSocket<T>(
     if (proxy) await step((await import("./tunnel.ts")).openTunnel(socket, proxy, server));
     atProxy = undefined;
     if (server.protocol === "https:") {
-      const options = { secureContext: tls, ALPNProtocols: protocols };
+      // With no buffer, pausing the socket stops its system calls too.
+      const options = { secureContext: tls, ALPNProtocols: protocols, highWaterMark: 1 };
       const name = config.tlsServerName ?? hostOf(server);
       socket = await open(secure(socket, name, config.insecure, options), "secureConnect");
     }
