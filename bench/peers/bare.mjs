@@ -47,10 +47,20 @@ async function work() {
   workers--;
 }
 
-const events = session.request({ ":path": `${GROUP}/widgets?watch=true&resourceVersion=0`, authorization });
-createInterface(events).on("line", (line) => {
-  const { type, object } = JSON.parse(line);
-  if (type === "DELETED" || object.status?.observedGeneration === object.metadata.generation) return;
-  waiting.push(object);
-  if (workers < 16) void work();
-});
+const taken = new Map();
+
+// The server ends a watch that falls behind, and the next begins with every Widget again.
+function watch() {
+  const events = session.request({ ":path": `${GROUP}/widgets?watch=true&resourceVersion=0`, authorization });
+  createInterface(events.on("close", watch)).on("line", (line) => {
+    const { type, object } = JSON.parse(line);
+    const { uid, generation } = object.metadata;
+    const served = Math.max(taken.get(uid) ?? 0, object.status?.observedGeneration ?? 0) >= generation;
+    if (type === "DELETED" || served) return;
+    taken.set(uid, generation);
+    waiting.push(object);
+    if (workers < 16) void work();
+  });
+}
+
+watch();
