@@ -1,3 +1,4 @@
+import { BusyMap } from "../wire/busy-map.ts";
 import type { Stored } from "../wire/object.ts";
 import { keyOf, Store } from "./store.ts";
 import { hasReached, isOrdered } from "./version.ts";
@@ -36,7 +37,7 @@ const MAX_TOMBSTONES = 4096;
  */
 export class Mirror {
   readonly store = new Store();
-  readonly #leads = new Map<string, Lead>();
+  readonly #leads = new BusyMap<string, Lead>();
   readonly #tombstones = new Map<string, Tombstone>();
   readonly #report: (change: Change) => void;
   #version = "";
@@ -66,6 +67,8 @@ export class Mirror {
     this.#version = object.metadata.resourceVersion;
     if (!next) this.#tombstones.delete(object.metadata.uid);
     if (lead && !hasReached(this.#version, lead.version)) lead.watched = next;
+    // The echo of a write: the reply has already been stored.
+    else if (next && lead?.version === this.#version && this.store.has(key)) this.#leads.delete(key);
     else this.#settle(key, next);
     const happened = type === "ADDED" ? "created" : next ? "changed" : "deleted";
     this.#report({ type: happened, object, previous, via: "watch" });
@@ -137,8 +140,8 @@ export class Mirror {
     const key = keyOf(object.metadata);
     const { resourceVersion: version, uid } = object.metadata;
     const lead = this.#leads.get(key);
-    const shown = this.store.peek(key);
     if (hasReached(this.#version, version)) return;
+    const shown = this.store.peek(key);
     if (hasReached(lead?.version ?? shown?.metadata.resourceVersion ?? "", version)) return;
     this.#leads.set(key, { version, moment: this.now(), watched: lead ? lead.watched : shown });
     if (belongs && !this.#tombstones.has(uid)) this.store.set(key, object);

@@ -46,9 +46,9 @@ export class View {
     return this.informers.flatMap(({ mirror }) => [...mirror.store.keys()]);
   }
 
-  /** The objects in one group of an index, sorted by namespace and name. */
-  group(index: Index, group: string): Stored[] {
-    return this.#read((store) => [...keysInGroup(store, index, group)]);
+  /** The objects in one group of an index, sorted by namespace and name. Only the wanted are decoded. */
+  group(index: Index, group: string, wanted: (key: string) => boolean = () => true): Stored[] {
+    return this.#read((store) => [...keysInGroup(store, index, group)].filter(wanted));
   }
 
   /** The objects that match, in one namespace or in all, sorted by namespace and name. */

@@ -162,7 +162,8 @@ class KubeClient implements api.Client {
     object: InputOf<K>,
     options: api.ApplyOptions = {},
   ): Promise<ObjectOf<K>> {
-    const query = { force: String(options.force ?? true) };
+    // An apply refuses unknown fields anyway. Validation would only parse it again, to look for repeated keys.
+    const query = { force: String(options.force ?? true), fieldValidation: "Ignore" };
     return this.#send({ verb: "patch", patchType: "apply", options, query, ...objectIntent(kind, object) });
   }
 

@@ -2,7 +2,7 @@ import type { OutgoingHttpHeaders } from "node:http";
 import type { Kind } from "../schema/kind.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { stringifyJson } from "../wire/json.ts";
-import { isRecord, type KubeObject } from "../wire/object.ts";
+import { isRecord, type KubeObject, merged } from "../wire/object.ts";
 import type { Call, RawRequest, SelectOptions, Verb, WriteOptions } from "./api.ts";
 import { collectionPath, type Query, segment, withQuery } from "./paths.ts";
 import { accept, asObject, asPage, JSON_TYPE } from "./replies.ts";
@@ -106,7 +106,7 @@ export function objectIntent(
 ): Pick<Intent, "kind" | "name" | "namespace" | "body"> {
   if (!isRecord(object)) throw new SetpointError(`A ${kind.kind} must be an object: pass one with metadata.`);
   const given = object as Partial<KubeObject>;
-  const body = { ...given, apiVersion: given.apiVersion ?? kind.apiVersion, kind: given.kind ?? kind.kind };
+  const body = merged(given, { apiVersion: given.apiVersion ?? kind.apiVersion, kind: given.kind ?? kind.kind });
   if (body.apiVersion !== kind.apiVersion || body.kind !== kind.kind) {
     throw new SetpointError(
       `The object is ${JSON.stringify(`${body.apiVersion} ${body.kind}`)}, not "${kind.apiVersion} ${kind.kind}": pass the kind that it is.`,

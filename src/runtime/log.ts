@@ -1,4 +1,5 @@
 import { stringifyJson } from "../wire/json.ts";
+import { merged } from "../wire/object.ts";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -42,7 +43,7 @@ export class Log implements Logger {
   }
 
   child(fields: LogFields, clean: (text: string) => string = this.#clean): Log {
-    return new Log(this.#sink, this.#level, { ...this.#fields, ...fields }, clean);
+    return new Log(this.#sink, this.#level, merged(this.#fields, fields), clean);
   }
 
   debug(message: string, fields?: LogFields): void {

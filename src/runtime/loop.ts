@@ -1,6 +1,7 @@
 import type { Change } from "../cache/mirror.ts";
 import { keyOf, nameOf } from "../cache/store.ts";
 import type { Kind } from "../schema/kind.ts";
+import { BusyMap } from "../wire/busy-map.ts";
 import type { Stored } from "../wire/object.ts";
 import { backoff } from "../wire/time.ts";
 import { freshMemory, type Memory, takeEcho } from "./memory.ts";
@@ -39,7 +40,7 @@ export class ControllerLoop {
   readonly queue: WorkQueue;
   readonly #memories = new Map<string, Memory>();
   readonly #wakes = new Map<string, Wake[]>();
-  readonly #running = new Map<string, Running>();
+  readonly #running = new BusyMap<string, Running>();
   readonly #observer: Observer;
   readonly #brakes: Brakes;
   readonly #metrics: ControllerMetrics;

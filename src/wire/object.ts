@@ -77,6 +77,39 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/**
+ * The same as `{ ...base, ...changes }`, for code that runs in every reconcile. Node 20 gives each object that
+ * begins with a spread and then gains a field a hidden class of its own, which slows all code that meets it.
+ */
+export function merged<A extends object, B extends object>(base: A | undefined, changes: B): Omit<A, keyof B> & B {
+  // Assigning this key would set the prototype.
+  if ((base && Object.hasOwn(base, "__proto__")) || Object.hasOwn(changes, "__proto__"))
+    return { ...base, ...changes } as A & B;
+  return Object.assign({}, base, changes);
+}
+
+/** Whether two values are the same JSON, whatever the order of their keys. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (Array.isArray(a) || Array.isArray(b)) {
+    if (!Array.isArray(a) || !Array.isArray(b) || a.length !== b.length) return false;
+    return a.every((item, at) => sameJson(item, b[at]));
+  }
+  let unmatched = Object.keys(b).length;
+  for (const key in a) {
+    if (!Object.hasOwn(b, key) || !sameJson(a[key as keyof object], b[key as keyof object])) return false;
+    unmatched--;
+  }
+  return unmatched === 0;
+}
+
+/** Adds a field, even one named "__proto__". */
+export function setField(fields: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") fields[key] = value;
+  else Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
   for (const key in value) deepFreeze(value[key]);

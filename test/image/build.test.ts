@@ -37,10 +37,13 @@ const linux = process.platform === "linux";
 const PROJECT = {
   "src/index.ts": operatorWith(
     '{ files: ["../chart"], scripts: { agent: "./agent.ts" } }',
-    `import { shout } from "shouting";
+    `import { shout, Theirs } from "shouting";
 import { fail } from "./parts/fail.ts";
 if (process.env.SHOW) console.log(shout(new URL("../chart/values.yaml", import.meta.url).pathname));
-if (process.env.FAIL) fail();`,
+if (process.env.FAIL) fail();
+class Own {}
+const arrow = () => {};
+if (process.env.NAMES) console.log(Own.name, arrow.name, Theirs.name);`,
   ),
   "src/parts/fail.ts":
     "type Unused = 1;\n\nexport function fail(): never {\n  throw new Error(import.meta.dirname);\n}\n",
@@ -50,7 +53,7 @@ if (process.env.FAIL) fail();`,
   ".env": "private",
   "node_modules/shouting/package.json": '{ "name": "shouting", "version": "1.2.3", "license": "MIT" }',
   "node_modules/shouting/index.js":
-    '/*! Keep this notice. */\nexports.shout = (text) => require("path").normalize(text) + "!";',
+    '/*! Keep this notice. */\nexports.shout = (text) => require("path").normalize(text) + "!"; class Theirs {} exports.Theirs = Theirs;',
 };
 
 it("makes a non-root image for amd64 and arm64, with an SBOM and only the declared files", async () => {
@@ -73,7 +76,7 @@ it("makes a non-root image for amd64 and arm64, with an SBOM and only the declar
   expect(read("nodejs/bin/node")).toBe("arm64");
   expect(image.config.config).toMatchObject({
     User: "65532:65532",
-    Entrypoint: ["/nodejs/bin/node", "--enable-source-maps", "/opt/setpoint/operator/main.mjs"],
+    Entrypoint: ["/nodejs/bin/node", "--enable-source-maps", "--max-semi-space-size=8", "/opt/setpoint/operator/main.mjs"],
     Env: ["PATH=/opt/setpoint/bin:/nodejs/bin:/bin", "HOME=/tmp", "LANG=C"],
   });
   const top = image.layers.at(-1)!;
@@ -105,6 +108,7 @@ it("makes a non-root image for amd64 and arm64, with an SBOM and only the declar
   expect((await node([main], { FAIL: "1" })).stderr).toMatch(
     /Error: \/app\/src\/parts\n\s+at fail \(\/app\/src\/parts\/fail.ts:4:9\)/,
   );
+  expect((await node([main, "--help"], { NAMES: "1" })).stdout).toMatch(/^Own arrow Theirs\n/);
   expect(await node([main, "--nonsense"])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("--nonsense"),

@@ -1,4 +1,4 @@
-import { isRecord } from "../../wire/object.ts";
+import { isRecord, setField } from "../../wire/object.ts";
 import * as format from "./format.ts";
 
 const { ADD, CODES, DROP, END, NO_FIELDS, NO_MEMBERS, RENAME } = format;
@@ -64,7 +64,7 @@ export class Decoder {
       let code = step % CODES;
       for (let kept = (step - code) / CODES; kept > 0; kept--) {
         const key = keys[next++] as string;
-        put(fields, key, others[key]);
+        setField(fields, key, others[key]);
       }
       if (code === END || (part === "head" && fields.metadata)) return fields;
       const other = code === ADD ? undefined : keys[next++];
@@ -77,7 +77,7 @@ export class Decoder {
       const base = other === undefined ? undefined : others[other];
       if (part === "head" ? key !== "metadata" : part === "metadata" && key === "managedFields")
         this.#skip(code);
-      else put(fields, key, this.#value(code, base, part === "head" ? "metadata" : "all"));
+      else setField(fields, key, this.#value(code, base, part === "head" ? "metadata" : "all"));
     }
   }
 
@@ -124,9 +124,4 @@ export class Decoder {
       if (byte < 0x80) return count;
     }
   }
-}
-
-function put(fields: Record<string, unknown>, key: string, value: unknown): void {
-  if (key === "__proto__") Object.defineProperty(fields, key, { value, enumerable: true });
-  else fields[key] = value;
 }

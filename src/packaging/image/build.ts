@@ -17,7 +17,7 @@ import { NON_ROOT } from "./programs.ts";
 import { sbomOf } from "./sbom.ts";
 
 /** What an operator's image gives Node. The benchmark runs with the same. */
-export const NODE_FLAGS: readonly string[] = ["--enable-source-maps"];
+export const NODE_FLAGS: readonly string[] = ["--enable-source-maps", "--max-semi-space-size=8"];
 
 export interface Build {
   readonly operator: Operator;

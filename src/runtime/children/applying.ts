@@ -1,8 +1,7 @@
-import { isDeepStrictEqual } from "node:util";
 import { isSecret } from "../../cache/secrets.ts";
 import { isApiError } from "../../client/errors.ts";
 import type { Kind } from "../../schema/kind.ts";
-import type { Stored } from "../../wire/object.ts";
+import { merged, type Stored, sameJson } from "../../wire/object.ts";
 import type { Pass } from "../pass/pass.ts";
 import { sidesOf } from "../seeing/client-calls.ts";
 import { appliedFields, findDrift } from "./drift.ts";
@@ -60,7 +59,7 @@ export async function applyOver(
   const changed =
     !existing ||
     (!hasSameIntent(application, existing) && hasSameIntent(application, reply)) ||
-    !isDeepStrictEqual(appliedFields(existing, manager), appliedFields(reply, manager));
+    !sameJson(appliedFields(existing, manager), appliedFields(reply, manager));
   const action = !existing ? "created" : hasSameIntent(application, existing) ? "repaired" : "updated";
   pass.wrote(action, reply, changed && reply.metadata.uid !== pass.parent.metadata.uid, {
     kind,
@@ -77,13 +76,16 @@ export async function applyOver(
 }
 
 /** What every child carries says nothing about this one. */
-function withoutMarks({ metadata: { labels, annotations, finalizers }, ...fields }: Intent): object {
-  const own = (marks: Intent["metadata"]["labels"] = {}): object | undefined => {
-    const entries = Object.entries(marks).filter(([key]) => !key.startsWith("setpoint.dev/"));
-    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-  };
-  const metadata = { labels: own(labels), annotations: own(annotations), finalizers };
-  return Object.values(metadata).some(Boolean) ? { metadata, ...fields } : fields;
+function withoutMarks(intent: Intent): object {
+  const { finalizers } = intent.metadata;
+  const [labels, annotations] = [unmarked(intent.metadata.labels), unmarked(intent.metadata.annotations)];
+  const any = labels ?? annotations ?? finalizers;
+  return merged({ metadata: undefined }, merged(intent, { metadata: any && { labels, annotations, finalizers } }));
+}
+
+function unmarked(marks: Intent["metadata"]["labels"] = {}): object | undefined {
+  const keys = Object.keys(marks).filter((key) => !key.startsWith("setpoint.dev/"));
+  return keys.length > 0 ? Object.fromEntries(keys.map((key) => [key, marks[key]])) : undefined;
 }
 
 function isAnotherObject(error: unknown): boolean {

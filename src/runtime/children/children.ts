@@ -19,7 +19,7 @@ import {
   remove,
 } from "./family.ts";
 import { hashOf, intentOf, withAnnotation, withMetadata } from "./intent.ts";
-import { INTENT_ANNOTATION, type Policy, parentLabels, policyOf, wasWrittenBy } from "./marks.ts";
+import { INTENT_ANNOTATION, type Policy, policyOf, wasWrittenBy } from "./marks.ts";
 
 const RETAINED_BY_DEFAULT = [
   "persistentvolumeclaims",
@@ -108,8 +108,9 @@ export class Children {
   async prune(): Promise<void> {
     const pass = this.#pass;
     for (const kind of pass.wiring.controller.owns) {
-      for (const child of cachedChildren(pass, pass.view(kind, "owns"))) {
-        if (this.#declared.has(identify(kind, child.metadata)) || policyOf(child) !== "applied") continue;
+      const undeclared = (key: string): boolean => !this.#declared.has(`${resourceName(kind)} ${key}`);
+      for (const child of cachedChildren(pass, pass.view(kind, "owns"), undeclared)) {
+        if (policyOf(child) !== "applied") continue;
         if (wasWrittenBy(child, pass.wiring.manager)) await remove(pass, kind, child, "pruned");
       }
     }
@@ -137,7 +138,7 @@ export class Children {
   /** The cache may lack a child whose reply was lost, and there will be no later chance. */
   async #liveChildren(view: View): Promise<Stored[]> {
     const pass = this.#pass;
-    const labels = parentLabels(pass.wiring.controller.kind, pass.parent);
+    const { labels } = pass;
     const found = cachedChildren(pass, view);
     if (!view.isServed) return found;
     for (const {

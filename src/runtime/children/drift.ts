@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import { parseJson } from "../../wire/json.ts";
-import { isRecord, type Stored } from "../../wire/object.ts";
+import { isRecord, merged, type Stored, sameJson } from "../../wire/object.ts";
 import type { Intent } from "./intent.ts";
 
 /** A node of `fieldsV1`: "f:" names a field, "k:" a list item by its keys, "v:" a member of a set. */
@@ -38,15 +37,10 @@ export function findDrift(intent: Intent, live: Stored, manager: string): Drift 
     .filter(({ fieldsV1 }) => fieldsV1 && fieldsV1 !== ours)
     .map((entry) => ({ manager: entry.manager ?? "", fields: entry.fieldsV1 as Fields }));
   // The server tracks no owner for an object's identity, and ignores an applied status.
-  const {
-    apiVersion: _version,
-    kind: _kind,
-    status: _status,
-    ...rest
-  } = intent as Intent & { status?: unknown };
-  const { name: _name, namespace: _namespace, ...metadata } = intent.metadata;
+  const metadata = merged(intent.metadata, { name: undefined, namespace: undefined });
+  const tracked = merged(intent, { apiVersion: undefined, kind: undefined, status: undefined, metadata });
   const leavesAreAtomic = /^((apps|batch)\/)?v1$/.test(intent.apiVersion);
-  const drift = inFields({ ...rest, metadata }, { live, leavesAreAtomic, ours, others });
+  const drift = inFields(tracked, { live, leavesAreAtomic, ours, others });
   return drift && { ...drift, path: drift.path.slice(1) };
 }
 
@@ -55,10 +49,14 @@ function descend({ leavesAreAtomic, ours, others }: Place, step: string, live: u
     live,
     leavesAreAtomic,
     ours: ours?.[step] as Fields | undefined,
-    others: others.flatMap(({ manager, fields }) =>
-      fields[step] ? [{ manager, fields: fields[step] as Fields }] : [],
-    ),
+    others: others.length === 0 ? others : claimsAt(others, step),
   };
+}
+
+function claimsAt(others: Place["others"], step: string): Place["others"] {
+  return others
+    .filter(({ fields }) => fields[step])
+    .map(({ manager, fields }) => ({ manager, fields: fields[step] as Fields }));
 }
 
 function isLeaf(fields: Fields): boolean {
@@ -100,6 +98,7 @@ function fieldOf(value: unknown, key: string): unknown {
 
 function inFields(wanted: Fields, place: Place): Drift | undefined {
   for (const key of Object.keys(wanted)) {
+    if (wanted[key] === undefined) continue;
     const drift = inValue(wanted[key], descend(place, `f:${key}`, fieldOf(place.live, key)));
     if (drift) return { path: `.${key}${drift.path}`, manager: drift.manager ?? atomicOwner(place) };
   }
@@ -118,7 +117,7 @@ function inItems(wanted: readonly unknown[], place: Place): Drift | undefined {
   for (const [at, item] of wanted.entries()) {
     const outcomes = held
       .filter(({ step, identity }) =>
-        step[0] === "k" ? hasKeys(item, identity) : isDeepStrictEqual(item, identity),
+        step[0] === "k" ? hasKeys(item, identity) : sameJson(item, identity),
       )
       .map(({ step, identity }) => {
         if (step[0] !== "k") return undefined;

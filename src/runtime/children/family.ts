@@ -1,7 +1,7 @@
 import type { View } from "../../cache/view.ts";
 import { isApiError } from "../../client/errors.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
-import type { ObjectMeta, Stored } from "../../wire/object.ts";
+import { merged, type ObjectMeta, type Stored } from "../../wire/object.ts";
 import { ReconcileError } from "../outcome.ts";
 import type { Pass } from "../pass/pass.ts";
 import {
@@ -15,15 +15,14 @@ import {
   OPERATOR_LABEL,
   PARENT_ANNOTATION,
   type Policy,
-  parentLabels,
 } from "./marks.ts";
 
 export function isOurs({ parent, wiring, tenancy }: Pass, object: Stored): boolean {
   return isChildOf(object, parent.metadata.uid, wiring.manager) && tenancy.reaches(object.metadata.namespace);
 }
 
-export function cachedChildren(pass: Pass, view: View): Stored[] {
-  return view.group(BY_PARENT, pass.parent.metadata.uid).filter((child) => isOurs(pass, child));
+export function cachedChildren(pass: Pass, view: View, wanted?: (key: string) => boolean): Stored[] {
+  return view.group(BY_PARENT, pass.parent.metadata.uid, wanted).filter((child) => isOurs(pass, child));
 }
 
 /** The garbage collector takes a child whose owner is in another namespace for an orphan, and deletes it. */
@@ -41,15 +40,8 @@ export function marked(pass: Pass, metadata: ObjectMeta, policy: Policy): Object
     owners.push({ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true });
   }
   return {
-    labels: {
-      ...metadata.labels,
-      ...parentLabels(controller.kind, pass.parent),
-      [OPERATOR_LABEL]: operator.name,
-    },
-    annotations: {
-      ...metadata.annotations,
-      [PARENT_ANNOTATION]: formatClaim({ manager, uid, namespace, name }),
-    },
+    labels: merged(merged(metadata.labels, pass.labels), { [OPERATOR_LABEL]: operator.name }),
+    annotations: merged(metadata.annotations, { [PARENT_ANNOTATION]: formatClaim({ manager, uid, namespace, name }) }),
     ownerReferences: owners.length > 0 ? owners : undefined,
   };
 }

@@ -2,7 +2,7 @@ import { isSecret, type SecretData } from "../../cache/secrets.ts";
 import type { Kind } from "../../schema/kind.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { digest } from "../../wire/names.ts";
-import type { KubeObject, ObjectMeta } from "../../wire/object.ts";
+import { type KubeObject, merged, type ObjectMeta } from "../../wire/object.ts";
 import { plainJson } from "../../wire/plain-json.ts";
 
 /** What an author wants an object to hold. */
@@ -12,14 +12,13 @@ export interface Intent extends KubeObject, SecretData {
 
 /** The author's object as it goes on the wire, without what only the server may set. */
 export function intentOf(kind: Kind, object: object, namespace: string | undefined): Intent {
-  const { metadata, ...fields } = plainJson(object, kind.kind) as Intent;
-  const { name, labels, annotations, finalizers, ownerReferences } = metadata;
-  return {
-    ...(isSecret(kind) ? withEncodedData(fields) : fields),
+  const fields = plainJson(object, kind.kind) as Intent;
+  const { name, labels, annotations, finalizers, ownerReferences } = fields.metadata;
+  return merged(isSecret(kind) ? withEncodedData(fields) : fields, {
     apiVersion: kind.apiVersion,
     kind: kind.kind,
     metadata: { name, namespace, labels, annotations, finalizers, ownerReferences },
-  };
+  });
 }
 
 /** The server records no owner for values given as `stringData`, so their drift would go unseen. */
@@ -38,9 +37,9 @@ export function hashOf(intent: Intent): string {
 }
 
 export function withMetadata(intent: Intent, extra: ObjectMeta): Intent {
-  return { ...intent, metadata: { ...intent.metadata, ...extra } };
+  return merged(intent, { metadata: merged(intent.metadata, extra) as Intent["metadata"] });
 }
 
 export function withAnnotation(intent: Intent, key: string, value: string): Intent {
-  return withMetadata(intent, { annotations: { ...intent.metadata.annotations, [key]: value } });
+  return withMetadata(intent, { annotations: merged(intent.metadata.annotations, { [key]: value }) });
 }

@@ -25,11 +25,12 @@ export interface Claim {
 
 /** They hold no UID, so that a restored parent can adopt a workload whose selector cannot change. */
 export function parentLabels({ kind, group }: Kind, { metadata: { name, namespace } }: Stored): Labels {
-  return Object.freeze({
+  const labels: Record<string, string> = {
     "setpoint.dev/parent-kind": labelValue(group ? `${kind}.${group}` : kind),
     "setpoint.dev/parent-name": labelValue(name),
-    ...(namespace && { "setpoint.dev/parent-namespace": namespace }),
-  });
+  };
+  if (namespace) labels["setpoint.dev/parent-namespace"] = namespace;
+  return Object.freeze(labels);
 }
 
 export function formatClaim({ manager, uid, namespace = "", name }: Claim): string {

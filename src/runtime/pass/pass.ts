@@ -3,7 +3,9 @@ import { keyOf } from "../../cache/store.ts";
 import type { View } from "../../cache/view.ts";
 import type { Attempt, Call, Client } from "../../client/api.ts";
 import type { Kind } from "../../schema/kind.ts";
-import { deepFreeze, isRecord, type Stored } from "../../wire/object.ts";
+import { deepFreeze, isRecord, merged, type Stored } from "../../wire/object.ts";
+import type { Labels } from "../../wire/selector.ts";
+import { parentLabels } from "../children/marks.ts";
 import type { Log } from "../log.ts";
 import { expectEcho, type Memory } from "../memory.ts";
 import { ReconcileError } from "../outcome.ts";
@@ -38,6 +40,7 @@ export class Pass {
   readonly wiring: Wiring;
   readonly memory: Memory;
   readonly key: string;
+  readonly labels: Labels;
   readonly tenancy: Tenancy;
   readonly log: Log;
   readonly journal: Journal;
@@ -62,6 +65,7 @@ export class Pass {
     this.signal = signal;
     this.#permit = permit;
     this.key = keyOf(parent.metadata);
+    this.labels = parentLabels(wiring.controller.kind, parent);
     this.generation = parent.metadata.generation;
     this.journal = new Journal(wiring, this.key, memory, wakes);
     this.tenancy = new Tenancy(wiring.controller, namespace);
@@ -161,7 +165,7 @@ export class Pass {
     madeVersion: boolean,
     change?: Pick<Written, "kind" | "before" | "sides" | "drift">,
   ): void {
-    this.journal.wrote({ ...change, action, object: objectName(stored), stored });
+    this.journal.wrote(merged(change, { action, object: objectName(stored), stored }));
     if (madeVersion) expectEcho(this.memory, stored);
   }
 

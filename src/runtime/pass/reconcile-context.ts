@@ -3,7 +3,6 @@ import type { Kind } from "../../schema/kind.ts";
 import { type Duration, milliseconds } from "../../wire/duration.ts";
 import { isDnsLabel, isDnsSubdomain } from "../../wire/names.ts";
 import type { Children } from "../children/children.ts";
-import { parentLabels } from "../children/marks.ts";
 import { patch } from "../children/patch.ts";
 import type { ChildOptions, Context, Reference, Waiting } from "../context.ts";
 import { ReconcileError, SupersededError } from "../outcome.ts";
@@ -35,10 +34,10 @@ export interface Parts {
 
 /** The `ctx` of one reconcile. Its members are closures, so that authors can destructure it. */
 export function contextOf({ pass, calls, children, primary, draft, requests }: Parts): Context {
-  const { controller, events, ownMetrics } = pass.wiring;
+  const { events, ownMetrics } = pass.wiring;
   const confined = authorsClient(pass);
   const context = {
-    labels: parentLabels(controller.kind, pass.parent),
+    labels: pass.labels,
     signal: pass.signal,
     log: pass.log,
     client: confined,

@@ -1,6 +1,7 @@
 import { isApiError } from "../../client/errors.ts";
+import { unlessAborted } from "../../client/waiting.ts";
 import { messageOf } from "../../wire/errors.ts";
-import type { Stored } from "../../wire/object.ts";
+import { merged, type Stored } from "../../wire/object.ts";
 import { Children } from "../children/children.ts";
 import { recallDeparted } from "../children/family.ts";
 import { PAUSE_ANNOTATION } from "../children/marks.ts";
@@ -50,16 +51,14 @@ export class Reconciliation {
   /** Never rejects, and ends soon after the pass's signal aborts, even if the author's code hangs. */
   async run(): Promise<Conclusion> {
     const { pass, calls, requests } = this.#parts;
-    const aborted = new Promise<never>((_, reject) => {
-      pass.signal.addEventListener("abort", () => reject(pass.signal.reason), { once: true });
-    });
-    let outcome = await Promise.race([aborted, this.#act()]).catch(outcomeOf);
+    // It stops listening afterwards. Only a full collection frees a signal, and with it all that it listens for.
+    let outcome = await unlessAborted(this.#act(), [pass.signal]).catch(outcomeOf);
     pass.end();
     outcome = requests.superseded ? SUPERSEDED : this.#redacted(outcome);
     if (outcome.result !== "superseded") {
       outcome = await this.#conclude(outcome).catch((error: unknown) => this.#redacted(outcomeOf(error)));
     }
-    return { ...outcome, requeueAt: requests.requeueAt, incomplete: calls.failed };
+    return merged(outcome, { requeueAt: requests.requeueAt, incomplete: calls.failed });
   }
 
   async #act(): Promise<Outcome> {
@@ -152,6 +151,7 @@ export class Reconciliation {
 
   #redacted(outcome: Outcome): Outcome {
     const { pass } = this.#parts;
+    if (!pass.memory.redactor) return outcome;
     return { ...outcome, reason: pass.redact(outcome.reason), message: pass.redact(outcome.message) };
   }
 }

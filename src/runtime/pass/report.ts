@@ -25,6 +25,7 @@ export function recordOf(
   { result, reason, message }: Conclusion,
   sequel?: Pick<ReconcileRecord, "nextIn" | "slowed" | "traceId">,
 ): ReconcileRecord {
+  const { causes, reads, writes, effects, omitted } = pass.journal.entries();
   return {
     controller: pass.wiring.controller.name,
     object: objectName(pass.parent),
@@ -32,11 +33,17 @@ export function recordOf(
     generation: pass.generation,
     startedAt: new Date(pass.startedAt).toISOString(),
     milliseconds: Math.round(pass.age),
-    ...pass.journal.entries(),
+    causes,
+    reads,
+    writes,
+    effects,
+    omitted,
     result,
     reason: clip(String(reason), 256),
     message: clip(String(message)),
-    ...sequel,
+    slowed: sequel?.slowed,
+    nextIn: sequel?.nextIn,
+    traceId: sequel?.traceId,
   };
 }
 

@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../../wire/object.ts";
+import { isRecord, merged, sameJson } from "../../wire/object.ts";
 import type { FieldChange } from "../record.ts";
 
 /** A field's name, a list's index, or the key and value that pick a list's item. */
@@ -78,7 +77,7 @@ class Walk {
       (holdsRecords(from) || holdsRecords(to))
     ) {
       this.#items((from ?? []) as unknown[], (to ?? []) as unknown[]);
-    } else if (typeof sample !== "object" || !isDeepStrictEqual(from, to)) {
+    } else if (typeof sample !== "object" || !sameJson(from, to)) {
       const path = formatPath(this.#steps);
       this.changes.push(
         from === undefined ? { path, to } : to === undefined ? { path, from } : { path, from, to },
@@ -113,10 +112,7 @@ class Walk {
     for (const id of new Set([...later.keys(), ...earlier.keys()])) {
       const [was, is] = [earlier.get(id), later.get(id)];
       // The path already says the key, unless that is all that the item holds.
-      const rest = (item: typeof was): unknown => {
-        const { [key]: _id, ...others } = item ?? {};
-        return item && others;
-      };
+      const rest = (item: typeof was): unknown => item && merged(item, { [key]: undefined });
       this.#descend([key, id], was && is ? was : rest(was), was && is ? is : rest(is));
     }
   }

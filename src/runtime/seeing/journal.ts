@@ -1,7 +1,7 @@
 import { isSecret } from "../../cache/secrets.ts";
 import type { Kind } from "../../schema/kind.ts";
 import { stringifyJson } from "../../wire/json.ts";
-import type { Stored } from "../../wire/object.ts";
+import { merged, type Stored } from "../../wire/object.ts";
 import type { Drift } from "../children/drift.ts";
 import type { Memory } from "../memory.ts";
 import type {
@@ -101,10 +101,9 @@ export class Journal {
   entries(): Entries {
     return {
       causes: this.#wakes.map((wake) => this.#cause(wake)),
-      reads: this.#reads.map((read) => ({
-        ...this.#named(read),
-        ...(read.selector !== undefined && { selector: this.#text(read.selector) }),
-      })),
+      reads: this.#reads.map((read) =>
+        read.selector === undefined ? this.#named(read) : merged(this.#named(read), { selector: this.#text(read.selector) }),
+      ),
       writes: this.#deeds.map(({ action, object, request, diff, truncated, secret }) => ({
         action,
         object: this.#named(object),
@@ -167,11 +166,9 @@ export class Journal {
       if (removed || stringifyJson(is) !== stringifyJson(to)) was = REDACTED;
     }
     if (!this.#wiring.planning) [was, is] = shortened(was, is);
-    return {
-      path: this.#text(path),
-      ...(from !== undefined && { from: was }),
-      ...(to !== undefined && { to: is }),
-    };
+    const shown = this.#text(path);
+    if (from === undefined) return to === undefined ? { path: shown } : { path: shown, to: is };
+    return to === undefined ? { path: shown, from: was } : { path: shown, from: was, to: is };
   }
 }
 

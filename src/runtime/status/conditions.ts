@@ -1,4 +1,4 @@
-import type { Condition } from "../../wire/object.ts";
+import { type Condition, merged } from "../../wire/object.ts";
 import type { Outcome } from "../outcome.ts";
 
 export type ConditionState = Pick<Condition, "status" | "reason" | "message">;
@@ -68,15 +68,14 @@ export function editStatus(
       const before = conditions.get(type);
       if (!state) conditions.delete(type);
       else {
-        conditions.set(type, {
-          ...before,
+        const condition = merged(before, {
           type,
           status: state.status,
           reason: legalReason(state.reason),
           message: clip(state.message),
           lastTransitionTime: before?.status === state.status ? before.lastTransitionTime : now,
-          ...(generation !== undefined && { observedGeneration: generation }),
         });
+        conditions.set(type, generation === undefined ? condition : merged(condition, { observedGeneration: generation }));
       }
     }
     if (edit.conditions.size > 0 && (conditions.size > 0 || fields.has("conditions"))) {

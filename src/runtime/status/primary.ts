@@ -1,9 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../client/api.ts";
 import { isApiError } from "../../client/errors.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { digest } from "../../wire/names.ts";
-import type { Stored } from "../../wire/object.ts";
+import { merged, type Stored, sameJson } from "../../wire/object.ts";
 import { timestamp } from "../../wire/time.ts";
 import { ReconcileError, SupersededError } from "../outcome.ts";
 import type { Pass } from "../pass/pass.ts";
@@ -80,12 +79,12 @@ export class Primary {
       part: "status",
       valueFor: (object) => {
         const edited = editStatus(object.status, edits, { generation, now: timestamp() });
-        const next = definition?.withDefaults({ ...object, status: edited }).status ?? edited;
-        if (isDeepStrictEqual(next, object.status ?? {})) return undefined;
+        const next = definition?.withDefaults(merged(object, { status: edited })).status ?? edited;
+        if (sameJson(next, object.status ?? {})) return undefined;
         return memory.settled && memory.settled.get("status") === rewriting(edits, object) ? undefined : next;
       },
       settle: (sent, reply) => {
-        if (isDeepStrictEqual(sent, reply.status)) return;
+        if (sameJson(sent, reply.status)) return;
         memory.settled ??= new Map();
         memory.settled.set("status", rewriting(edits, reply));
       },

@@ -1,6 +1,7 @@
 // Node's own HTTP/2 builds a Duplex for each request, which cost more than all the rest of a reconcile's
 // requests, and it cannot leave its socket unread.
 import type { Socket } from "node:net";
+import { BusyMap } from "../../../wire/busy-map.ts";
 import { TICKS } from "../../waiting.ts";
 import type { Breakage, Connection, Outgoing, Receiver } from "../connection.ts";
 import { FLAG, FRAME, FRAME_SIZE, type FrameListener, FrameReader, ProtocolError, SETTING } from "./frames.ts";
@@ -42,7 +43,7 @@ export class Http2Connection implements Connection, FrameListener {
   readonly #decoder = new HeaderDecoder();
   readonly #reader = new FrameReader(this);
   readonly #pacing = new Pacing();
-  readonly #streams = new Map<number, Stream>();
+  readonly #streams = new BusyMap<number, Stream>();
   #greeting: { resolve(): void; reject(error: unknown): void } | undefined;
   #nextStream = 1;
   #streamLimit = 0;
@@ -272,7 +273,7 @@ export class Http2Connection implements Connection, FrameListener {
 
   #fail(how: Breakage, cause?: unknown): void {
     const streams = [...this.#streams.values()];
-    this.#streams.clear();
+    for (const { id } of streams) this.#streams.delete(id);
     this.#retired = true;
     this.#greeting?.reject(cause ?? new Error("the server closed the connection"));
     for (const { receiver } of streams) receiver.broken(how, cause);
