@@ -1,10 +1,17 @@
-// Node's own HTTP/2 builds a Duplex for each request, which cost more than all the rest of a reconcile's
-// requests, and it cannot leave its socket unread.
+// Not node:http2, which builds a Duplex for each request and cannot leave its socket unread: see `Pacing`.
 import type { Socket } from "node:net";
 import { BusyMap } from "../../../wire/busy-map.ts";
 import { TICKS } from "../../waiting.ts";
 import type { Breakage, Connection, Outgoing, Receiver } from "../connection.ts";
-import { FLAG, FRAME, FRAME_SIZE, type FrameListener, FrameReader, ProtocolError, SETTING } from "./frames.ts";
+import {
+  FLAG,
+  FRAME,
+  FRAME_SIZE,
+  type FrameListener,
+  FrameReader,
+  ProtocolError,
+  SETTING,
+} from "./frames.ts";
 import { HeaderDecoder } from "./header-decoder.ts";
 import { HeaderEncoder } from "./header-encoder.ts";
 import { Outbox } from "./outbox.ts";
@@ -92,7 +99,12 @@ export class Http2Connection implements Connection, FrameListener {
     for (let at = 0; at < block.length; at += FRAME_SIZE) {
       const flags =
         (at === 0 && !body ? FLAG.endStream : 0) | (at + FRAME_SIZE >= block.length ? FLAG.endHeaders : 0);
-      this.#outbox.frame(at ? FRAME.continuation : FRAME.headers, flags, id, block.slice(at, at + FRAME_SIZE));
+      this.#outbox.frame(
+        at ? FRAME.continuation : FRAME.headers,
+        flags,
+        id,
+        block.slice(at, at + FRAME_SIZE),
+      );
     }
     const stream: Stream = {
       id,
@@ -236,7 +248,12 @@ export class Http2Connection implements Connection, FrameListener {
         stream.window -= size;
         this.#window -= size;
         stream.unsent = size < unsent.length ? unsent.subarray(size) : undefined;
-        this.#outbox.frame(FRAME.data, stream.unsent ? 0 : FLAG.endStream, stream.id, unsent.subarray(0, size));
+        this.#outbox.frame(
+          FRAME.data,
+          stream.unsent ? 0 : FLAG.endStream,
+          stream.id,
+          unsent.subarray(0, size),
+        );
       }
     }
   }

@@ -8,13 +8,15 @@ const LONGEST_REST = 20;
  */
 export class Pacing {
   #waiting = 0;
+  /** Since the last rest. Just after a read, the requests that its replies lead to have yet to be sent. */
+  #mostWaiting = 0;
   /** How long an answer takes with no queue before it, and how long they have taken lately. */
   #quickest = Infinity;
   #usual = 0;
   #lastRest = 0;
 
   sent(): void {
-    this.#waiting++;
+    this.#mostWaiting = Math.max(this.#mostWaiting, ++this.#waiting);
   }
 
   /** Call once for each request. One that was never answered has no time. */
@@ -29,7 +31,8 @@ export class Pacing {
 
   /** In whole milliseconds; usually none. */
   nextRest(): number {
-    const queued = this.#waiting >= BUSY ? this.#usual - this.#quickest : 0;
+    const queued = this.#mostWaiting >= BUSY ? this.#usual - this.#quickest : 0;
+    this.#mostWaiting = this.#waiting;
     this.#lastRest = Math.max(0, Math.min(Math.floor(queued / 2), LONGEST_REST));
     return this.#lastRest;
   }
