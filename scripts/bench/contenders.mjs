@@ -18,7 +18,12 @@ export async function bundled(name, folder, nodeFlags = []) {
     root: PACKAGE_ROOT,
     main: join(PACKAGE_ROOT, "dist/cli/image-entry.js"),
   };
-  const { tree } = await bundleOperator(entry, folder, { framework, root: BENCH, packages: [] }, new Map());
+  const { tree } = await bundleOperator(
+    entry,
+    folder,
+    { framework, root: BENCH, packages: [], webhooks: false },
+    new Map(),
+  );
   mkdirSync(folder, { recursive: true });
   for (const [path, { content }] of tree) writeFileSync(path, content);
   const script = join(folder, HELPER_FILES.script);

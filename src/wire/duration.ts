@@ -27,7 +27,9 @@ function parse(text: string): number {
   if (body === "0") return 0;
   let total = 0;
   let read = 0;
-  for (const [part, amount, unit = ""] of body.matchAll(/(\d+(?:\.\d*)?|\.\d+)(ns|[uµμm]s|[smh])/gy)) {
+  for (const [part, amount, unit = ""] of body.matchAll(
+    /(\d+(?:\.\d*)?|\.\d+)(ns|[u\u00b5\u03bcm]s|[smh])/gy,
+  )) {
     total += Number(amount) * (UNITS[unit] ?? Number.NaN);
     read += part.length;
   }

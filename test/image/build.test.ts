@@ -76,7 +76,12 @@ it("makes a non-root image for amd64 and arm64, with an SBOM and only the declar
   expect(read("nodejs/bin/node")).toBe("arm64");
   expect(image.config.config).toMatchObject({
     User: "65532:65532",
-    Entrypoint: ["/nodejs/bin/node", "--enable-source-maps", "--max-semi-space-size=8", "/opt/setpoint/operator/main.mjs"],
+    Entrypoint: [
+      "/nodejs/bin/node",
+      "--enable-source-maps",
+      "--max-semi-space-size=8",
+      "/opt/setpoint/operator/main.mjs",
+    ],
     Env: ["PATH=/opt/setpoint/bin:/nodejs/bin:/bin", "HOME=/tmp", "LANG=C"],
   });
   const top = image.layers.at(-1)!;
@@ -117,6 +122,17 @@ it("makes a non-root image for amd64 and arm64, with an SBOM and only the declar
     code: 2,
     stderr: expect.stringContaining("takes only flags"),
   });
+});
+
+it("holds zod's translations only for an operator that asks for them", async () => {
+  const head = `import { z as zod } from "setpoint";
+zod.config(zod.locales.fr());
+console.log(zod.string().safeParse(1).error.issues[0].message);`;
+  const [french, plain] = await Promise.all(
+    [head, ""].map((each) => built(folderWith({ "operator.ts": operatorWith("{}", each) }))),
+  );
+  expect((await node([french.main, "--help"])).stdout).toMatch(/^Entrée invalide/);
+  expect(readFileSync(plain.main, "utf8")).not.toContain(" invalide");
 });
 
 it("gives the same bytes from another folder, umask, time and copy of Setpoint", async () => {

@@ -2,7 +2,7 @@ import { dirname, posix, resolve } from "node:path";
 import { stop } from "esbuild";
 import { environment } from "../../client/environment.ts";
 import { HELPER_FILES, IN_IMAGE } from "../../runtime/image.ts";
-import type { Operator } from "../../runtime/operator.ts";
+import { hasWebhooks, type Operator } from "../../runtime/operator.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Content, Platform } from "../oci/content.ts";
 import { assembleImage, assembleIndex, type Image } from "../oci/image.ts";
@@ -63,7 +63,7 @@ export async function makeOperatorImage(build: Build): Promise<OperatorImage> {
 async function codeOf({ operator, entry, framework }: Build): Promise<Code> {
   const { files: paths = [], packages = [], scripts = {}, programs = {} } = operator.image ?? {};
   const files = declaredFiles(entry, paths);
-  const project = { framework, root: projectRoot(entry, paths), packages };
+  const project = { framework, root: projectRoot(entry, paths), packages, webhooks: hasWebhooks(operator) };
   const bundles: Bundle[] = [];
   for (const [name, path] of Object.entries(scripts)) {
     const script = resolve(dirname(entry), path);

@@ -6,7 +6,8 @@ import { HELPER_FILES } from "../../runtime/image.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Tree } from "../oci/layer.ts";
 import { isModule, ownSources } from "../sources.ts";
-import { isWithin, placeInImage, wayTo } from "./folders.ts";
+import { isFile, isWithin, placeInImage, wayTo } from "./folders.ts";
+import { keptNames } from "./names.ts";
 import {
   addPackages,
   findPackage,
@@ -18,8 +19,8 @@ import {
   refuseNative,
   undeclaredAddOn,
 } from "./packages.ts";
-import { keptNames } from "./names.ts";
 import { type SourceMapJson, thinned } from "./source-map.ts";
+import { mentionsTranslations, withoutUnused } from "./unused.ts";
 
 /** The copy of Setpoint that goes into the image. */
 export interface Framework {
@@ -36,6 +37,8 @@ export interface Project {
   readonly root: string;
   /** The packages to copy rather than bundle. */
   readonly packages: readonly string[];
+  /** Whether the operator serves any. */
+  readonly webhooks: boolean;
 }
 
 export interface Bundle {
@@ -99,6 +102,7 @@ async function bundle(
   home: string,
   project: Project,
   extra: ReadonlyMap<string, Package> = new Map(),
+  translations: boolean = false,
 ): Promise<Bundle> {
   const { root } = project;
   const imported = new Map<string, Package>();
@@ -116,13 +120,23 @@ async function bundle(
       sourcemap: "linked",
       sourcesContent: false,
       banner: { js: BANNER },
-      plugins: [imports(project, imported), authorsFiles(project), keptNames(mayReadNames(project))],
+      plugins: [
+        imports(project, imported),
+        withoutUnused({ webhooks: project.webhooks, translations }, (path) =>
+          isOurs(project.framework, path),
+        ),
+        authorsFiles(project),
+        keptNames(isForeign(project)),
+      ],
     })
     .catch((error: unknown) => {
       throw explained(error, entry, root);
     });
   const inputs = Object.keys(built.metafile.inputs).filter((input) => !input.startsWith(`${REQUIRED}:`));
-  const bundled = packagesOf(inputs.map((input) => resolve(root, input)));
+  const files = inputs.map((each) => resolve(root, each));
+  const others = files.filter((file) => isForeign(project)(file) && isFile(file));
+  if (!translations && mentionsTranslations(others)) return bundle(input, entry, home, project, extra, true);
+  const bundled = packagesOf(files);
   refuseNative(bundled.filter(({ folder }) => folder !== resolve(project.framework.root)));
   const textOf = (name: string): string =>
     built.outputFiles.find(({ path }) => basename(path) === name)?.text ?? "";
@@ -152,8 +166,8 @@ function isOurs(framework: Framework, file: string): boolean {
   return isWithin(join(framework.root, "dist"), file);
 }
 
-/** Our code and zod run in every reconcile, and go by no function's name. Other packages may. */
-function mayReadNames({ framework }: Project): (path: string) => boolean {
+/** Of our code and zod we know that they go by no function's name, and choose no language. */
+function isForeign({ framework }: Project): (path: string) => boolean {
   return (path) => !isOurs(framework, path) && ownerOf(path)?.name !== "zod";
 }
 

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import * as esbuild from "esbuild";
 
 /**
@@ -16,7 +17,7 @@ export function keptNames(applies: (path: string) => boolean): esbuild.Plugin {
           legalComments: "inline",
           sourcemap: "inline",
           sourcesContent: false,
-          sourcefile: path,
+          sourcefile: basename(path),
         });
         return { contents: code, loader: "js" };
       } catch {
