@@ -106,7 +106,10 @@ export function objectIntent(
 ): Pick<Intent, "kind" | "name" | "namespace" | "body"> {
   if (!isRecord(object)) throw new SetpointError(`A ${kind.kind} must be an object: pass one with metadata.`);
   const given = object as Partial<KubeObject>;
-  const body = merged(given, { apiVersion: given.apiVersion ?? kind.apiVersion, kind: given.kind ?? kind.kind });
+  const body = merged(given, {
+    apiVersion: given.apiVersion ?? kind.apiVersion,
+    kind: given.kind ?? kind.kind,
+  });
   if (body.apiVersion !== kind.apiVersion || body.kind !== kind.kind) {
     throw new SetpointError(
       `The object is ${JSON.stringify(`${body.apiVersion} ${body.kind}`)}, not "${kind.apiVersion} ${kind.kind}": pass the kind that it is.`,

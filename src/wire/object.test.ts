@@ -6,8 +6,15 @@ import { merged, sameJson } from "./object.ts";
 
 const key = fc.constantFrom("a", "b", "0", "length", "__proto__");
 const { json, record } = fc.letrec((tie) => ({
-  json: fc.oneof({ depthSize: "small" }, fc.constantFrom(0, "", null, 1n), fc.array(tie("json"), { maxLength: 2 }), tie("record")),
-  record: fc.array(fc.tuple(key, tie("json")), { maxLength: 2 }).map((entries) => Object.fromEntries(entries)),
+  json: fc.oneof(
+    { depthSize: "small" },
+    fc.constantFrom(0, "", null, 1n),
+    fc.array(tie("json"), { maxLength: 2 }),
+    tie("record"),
+  ),
+  record: fc
+    .array(fc.tuple(key, tie("json")), { maxLength: 2 })
+    .map((entries) => Object.fromEntries(entries)),
 }));
 const RUNS = { seed: 1, numRuns: 2000 };
 
@@ -26,7 +33,14 @@ test("a BusyMap behaves as a Map", () => {
   const property = fc.property(steps, (calls) => {
     const [busy, plain] = [new BusyMap(), new Map()];
     for (const [call, name, value] of calls) for (const map of [busy, plain]) map[call](name, value);
-    const shown = (map) => [[...map], [...map.keys()], [...map.values()], map.size, map.get("a"), map.has("b")];
+    const shown = (map) => [
+      [...map],
+      [...map.keys()],
+      [...map.values()],
+      map.size,
+      map.get("a"),
+      map.has("b"),
+    ];
     expect(shown(busy)).toEqual(shown(plain));
   });
   fc.assert(property, { seed: 1 });

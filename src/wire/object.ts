@@ -81,7 +81,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
  * The same as `{ ...base, ...changes }`, for code that runs in every reconcile. Node 20 gives each object that
  * begins with a spread and then gains a field a hidden class of its own, which slows all code that meets it.
  */
-export function merged<A extends object, B extends object>(base: A | undefined, changes: B): Omit<A, keyof B> & B {
+export function merged<A extends object, B extends object>(
+  base: A | undefined,
+  changes: B,
+): Omit<A, keyof B> & B {
   // Assigning this key would set the prototype.
   if ((base && Object.hasOwn(base, "__proto__")) || Object.hasOwn(changes, "__proto__"))
     return { ...base, ...changes } as A & B;

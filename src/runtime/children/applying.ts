@@ -80,7 +80,10 @@ function withoutMarks(intent: Intent): object {
   const { finalizers } = intent.metadata;
   const [labels, annotations] = [unmarked(intent.metadata.labels), unmarked(intent.metadata.annotations)];
   const any = labels ?? annotations ?? finalizers;
-  return merged({ metadata: undefined }, merged(intent, { metadata: any && { labels, annotations, finalizers } }));
+  return merged(
+    { metadata: undefined },
+    merged(intent, { metadata: any && { labels, annotations, finalizers } }),
+  );
 }
 
 function unmarked(marks: Intent["metadata"]["labels"] = {}): object | undefined {

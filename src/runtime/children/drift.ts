@@ -116,9 +116,7 @@ function inItems(wanted: readonly unknown[], place: Place): Drift | undefined {
   const stored: readonly unknown[] = Array.isArray(place.live) ? place.live : [];
   for (const [at, item] of wanted.entries()) {
     const outcomes = held
-      .filter(({ step, identity }) =>
-        step[0] === "k" ? hasKeys(item, identity) : sameJson(item, identity),
-      )
+      .filter(({ step, identity }) => (step[0] === "k" ? hasKeys(item, identity) : sameJson(item, identity)))
       .map(({ step, identity }) => {
         if (step[0] !== "k") return undefined;
         const live = stored.find((candidate) => hasKeys(candidate, identity));

@@ -41,7 +41,9 @@ export function marked(pass: Pass, metadata: ObjectMeta, policy: Policy): Object
   }
   return {
     labels: merged(merged(metadata.labels, pass.labels), { [OPERATOR_LABEL]: operator.name }),
-    annotations: merged(metadata.annotations, { [PARENT_ANNOTATION]: formatClaim({ manager, uid, namespace, name }) }),
+    annotations: merged(metadata.annotations, {
+      [PARENT_ANNOTATION]: formatClaim({ manager, uid, namespace, name }),
+    }),
     ownerReferences: owners.length > 0 ? owners : undefined,
   };
 }

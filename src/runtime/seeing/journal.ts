@@ -102,7 +102,9 @@ export class Journal {
     return {
       causes: this.#wakes.map((wake) => this.#cause(wake)),
       reads: this.#reads.map((read) =>
-        read.selector === undefined ? this.#named(read) : merged(this.#named(read), { selector: this.#text(read.selector) }),
+        read.selector === undefined
+          ? this.#named(read)
+          : merged(this.#named(read), { selector: this.#text(read.selector) }),
       ),
       writes: this.#deeds.map(({ action, object, request, diff, truncated, secret }) => ({
         action,

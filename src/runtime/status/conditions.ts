@@ -75,7 +75,10 @@ export function editStatus(
           message: clip(state.message),
           lastTransitionTime: before?.status === state.status ? before.lastTransitionTime : now,
         });
-        conditions.set(type, generation === undefined ? condition : merged(condition, { observedGeneration: generation }));
+        conditions.set(
+          type,
+          generation === undefined ? condition : merged(condition, { observedGeneration: generation }),
+        );
       }
     }
     if (edit.conditions.size > 0 && (conditions.size > 0 || fields.has("conditions"))) {

@@ -10,11 +10,20 @@ import { Http2Connection } from "./connection.ts";
 
 const SERVER = new URL("https://example.test");
 const send = (connection, request = {}) =>
-  exchange(connection, { method: "GET", path: "/", headers: {}, ...request }, { signals: [], quietMs: 60_000 });
+  exchange(
+    connection,
+    { method: "GET", path: "/", headers: {}, ...request },
+    { signals: [], quietMs: 60_000 },
+  );
 
 async function connected(handle, options = {}) {
   const server = createServer({ maxSessionMemory: 200, maxSendHeaderBlockLength: 2 ** 20, ...options });
-  server.on("stream", (stream, headers) => handle(stream.on("error", () => {}), headers));
+  server.on("stream", (stream, headers) =>
+    handle(
+      stream.on("error", () => {}),
+      headers,
+    ),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   const connection = new Http2Connection(SERVER, connect(server.address().port, "127.0.0.1"), 60_000);
   onTestFinished(() => {
@@ -33,20 +42,32 @@ function echo(stream, headers) {
 
 describe.each([
   ["the defaults", {}],
-  ["padding, no header table and a small window", { paddingStrategy: constants.PADDING_STRATEGY_MAX, settings: { headerTableSize: 0, initialWindowSize: 20_000 } }],
+  [
+    "padding, no header table and a small window",
+    {
+      paddingStrategy: constants.PADDING_STRATEGY_MAX,
+      settings: { headerTableSize: 0, initialWindowSize: 20_000 },
+    },
+  ],
   ["a small header table", { settings: { headerTableSize: 200 }, maxDeflateDynamicTableSize: 100 }],
 ])("with %s", (_name, options) => {
   test("any headers and bodies come back whole, many at once", async () => {
     const connection = await connected(echo, options);
     const letter = fc.oneof(fc.integer({ min: 0x21, max: 0x7e }), fc.integer({ min: 0x80, max: 0xff }));
-    const text = fc.array(letter, { minLength: 1, maxLength: 300, size: "max" }).map((codes) => String.fromCharCode(...codes));
+    const text = fc
+      .array(letter, { minLength: 1, maxLength: 300, size: "max" })
+      .map((codes) => String.fromCharCode(...codes));
     const value = fc.oneof(fc.constantFrom("again", "t".repeat(1500)), text);
     const request = fc.record({
       headers: fc.dictionary(fc.constantFrom("x-a", "x-b", "x-c", "x-long-name"), value),
-      body: fc.tuple(fc.string({ unit: "grapheme", minLength: 1 }), fc.constantFrom(1, 1, 3000)).map(([piece, times]) => piece.repeat(times)),
+      body: fc
+        .tuple(fc.string({ unit: "grapheme", minLength: 1 }), fc.constantFrom(1, 1, 3000))
+        .map(([piece, times]) => piece.repeat(times)),
     });
     const property = fc.asyncProperty(fc.array(request, { maxLength: 8 }), async (requests) => {
-      const replies = await Promise.all(requests.map((each) => send(connection, { method: "POST", ...each })));
+      const replies = await Promise.all(
+        requests.map((each) => send(connection, { method: "POST", ...each })),
+      );
       expect(replies).toMatchObject(requests.map((each) => ({ ended: "whole", code: 200, ...each })));
     });
     await fc.assert(property, { seed: 1, numRuns: 40 });
@@ -57,7 +78,10 @@ describe.each([
     const connection = await connected(echo, options);
     const request = { headers: { "x-a": "{".repeat(40_000) }, body: "é".repeat(2.5 * 2 ** 20) };
     const reply = await send(connection, { method: "POST", ...request });
-    expect([reply.headers["x-a"] === request.headers["x-a"], reply.body === request.body]).toEqual([true, true]);
+    expect([reply.headers["x-a"] === request.headers["x-a"], reply.body === request.body]).toEqual([
+      true,
+      true,
+    ]);
   });
 });
 
@@ -67,7 +91,12 @@ test("interim replies and trailers are passed over, and repeated headers are joi
     stream.respond({ ":status": 201, warning: ["a", "b"] }, { waitForTrailers: true });
     stream.on("wantTrailers", () => stream.sendTrailers({ late: "yes" })).end("body");
   });
-  expect(await send(connection)).toMatchObject({ ended: "whole", code: 201, body: "body", headers: { warning: "a, b" } });
+  expect(await send(connection)).toMatchObject({
+    ended: "whole",
+    code: 201,
+    body: "body",
+    headers: { warning: "a, b" },
+  });
 });
 
 test("a header that HTTP forbids is refused without its value, and the connection goes on", async () => {
@@ -76,7 +105,9 @@ test("a header that HTTP forbids is refused without its value, and the connectio
     const { ended, thrown } = await send(connection, { headers });
     expect([ended, thrown.message]).toEqual(["thrown", expect.not.stringContaining("secret")]);
   }
-  expect(await send(connection, { headers: { "x-new": "kept" } })).toMatchObject({ headers: { "x-new": "kept" } });
+  expect(await send(connection, { headers: { "x-new": "kept" } })).toMatchObject({
+    headers: { "x-new": "kept" },
+  });
 });
 
 describe("given frames", () => {
@@ -111,7 +142,10 @@ describe("given frames", () => {
 
   test("the replies are the same wherever the bytes are cut", async () => {
     for (let at = 1; at < GOOD.length; at++) {
-      expect(await outcomes([GOOD.subarray(0, at), GOOD.subarray(at)])).toMatchObject([{ body: "hello" }, { code: 200, body: "" }]);
+      expect(await outcomes([GOOD.subarray(0, at), GOOD.subarray(at)])).toMatchObject([
+        { body: "hello" },
+        { code: 200, body: "" },
+      ]);
       expect((await outcomes([GOOD.subarray(0, at)]))[0].ended).toBe("reset");
     }
   });
@@ -135,16 +169,27 @@ describe("given frames", () => {
     ["over 1 MiB", [frame(1, 4, 1, [0x5c, 100, ...Array(100).fill(0x30), ...Array(9000).fill(0xbe)])]],
     ["the server pushed", [frame(5, 4, 1, number(2))]],
   ])("the request breaks with the cause: %s", async (message, frames) => {
-    expect((await outcomes(frames))[0]).toMatchObject({ ended: "reset", cause: { message: expect.stringContaining(message) } });
+    expect((await outcomes(frames))[0]).toMatchObject({
+      ended: "reset",
+      cause: { message: expect.stringContaining(message) },
+    });
   });
 
   test("damaged bytes end every request, and never with a fault of ours", async () => {
     const edits = fc.array(fc.tuple(fc.nat(GOOD.length - 1), fc.nat(255)), { minLength: 1, maxLength: 4 });
-    const damaged = edits.map((changes) => changes.reduce((bytes, [at, byte]) => bytes.fill(byte, at, at + 1), Buffer.from(GOOD)));
-    const random = fc.tuple(fc.nat(10), fc.nat(63), fc.nat(3), fc.uint8Array({ maxLength: 24 })).map((parts) => frame(...parts));
-    const property = fc.asyncProperty(fc.array(fc.oneof(damaged, random), { maxLength: 3 }), async (pieces) => {
-      for (const { cause } of await outcomes(pieces)) expect(cause?.name ?? "Error").toMatch(/^(Protocol)?Error$/);
-    });
+    const damaged = edits.map((changes) =>
+      changes.reduce((bytes, [at, byte]) => bytes.fill(byte, at, at + 1), Buffer.from(GOOD)),
+    );
+    const random = fc
+      .tuple(fc.nat(10), fc.nat(63), fc.nat(3), fc.uint8Array({ maxLength: 24 }))
+      .map((parts) => frame(...parts));
+    const property = fc.asyncProperty(
+      fc.array(fc.oneof(damaged, random), { maxLength: 3 }),
+      async (pieces) => {
+        for (const { cause } of await outcomes(pieces))
+          expect(cause?.name ?? "Error").toMatch(/^(Protocol)?Error$/);
+      },
+    );
     await fc.assert(property, { seed: 1, numRuns: 1500 });
   });
 });

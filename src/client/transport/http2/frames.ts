@@ -59,7 +59,11 @@ export class FrameReader {
       const stream = bytes.readUInt32BE(at + 5) & 0x7fffffff;
       const start = at + HEAD_SIZE;
       if (size > FRAME_SIZE) throw new ProtocolError(`a frame has ${size} bytes`);
-      if (this.#block ? type !== FRAME.continuation || stream !== this.#block.stream : type === FRAME.continuation)
+      if (
+        this.#block
+          ? type !== FRAME.continuation || stream !== this.#block.stream
+          : type === FRAME.continuation
+      )
         throw new ProtocolError("headers are out of order");
       if (type === FRAME.data && !(flags & FLAG.padded)) {
         this.#body = { stream, last: (flags & FLAG.endStream) !== 0, left: size };
@@ -91,7 +95,11 @@ export class FrameReader {
       this.#block.bytes = Buffer.concat([this.#block.bytes, payload]);
     } else {
       const fits =
-        type === FRAME.settings ? size % 6 === 0 : type === FRAME.goAway ? size >= 8 : (EXACT_SIZES[type] ?? size) === size;
+        type === FRAME.settings
+          ? size % 6 === 0
+          : type === FRAME.goAway
+            ? size >= 8
+            : (EXACT_SIZES[type] ?? size) === size;
       if (!fits) throw new ProtocolError(`a frame of type ${type} has ${size} bytes`);
       return this.#listener.control(type, flags, stream, payload);
     }

@@ -37,14 +37,17 @@ export class HeaderEncoder {
     for (let at = 0; at < fields.length; at += 2) this.#check(fields[at] as string, fields[at + 1] as string);
     let block = this.#shrunkTo === undefined ? "" : integer(0x20, 0x1f, this.#shrunkTo);
     this.#shrunkTo = undefined;
-    for (let at = 0; at < fields.length; at += 2) block += this.#field(fields[at] as string, fields[at + 1] as string);
+    for (let at = 0; at < fields.length; at += 2)
+      block += this.#field(fields[at] as string, fields[at + 1] as string);
     return block;
   }
 
   #check(name: string, value: string): void {
     // The value is not shown, since it may be a token.
     if (this.#indexOf(name, value) === 0 && NOT_IN_A_VALUE.test(value))
-      throw new SetpointError(`The header ${name} holds a line break, or another character that HTTP forbids.`);
+      throw new SetpointError(
+        `The header ${name} holds a line break, or another character that HTTP forbids.`,
+      );
   }
 
   #indexOf(name: string, value: string): number {
