@@ -46,7 +46,7 @@ export class View {
     return this.informers.flatMap(({ mirror }) => [...mirror.store.keys()]);
   }
 
-  /** The objects in one group of an index, sorted by namespace and name. Only the wanted are decoded. */
+  /** The objects in one group of an index, sorted by namespace and name. It may leave out those not wanted. */
   group(index: Index, group: string, wanted: (key: string) => boolean = () => true): Stored[] {
     return this.#read((store) => [...keysInGroup(store, index, group)].filter(wanted));
   }

@@ -1,3 +1,4 @@
+import { keyOf } from "../../cache/store.ts";
 import type { View } from "../../cache/view.ts";
 import { isApiError } from "../../client/errors.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
@@ -21,8 +22,14 @@ export function isOurs({ parent, wiring, tenancy }: Pass, object: Stored): boole
   return isChildOf(object, parent.metadata.uid, wiring.manager) && tenancy.reaches(object.metadata.namespace);
 }
 
-export function cachedChildren(pass: Pass, view: View, wanted?: (key: string) => boolean): Stored[] {
-  return view.group(BY_PARENT, pass.parent.metadata.uid, wanted).filter((child) => isOurs(pass, child));
+export function cachedChildren(
+  pass: Pass,
+  view: View,
+  wanted: (key: string) => boolean = () => true,
+): Stored[] {
+  return view
+    .group(BY_PARENT, pass.parent.metadata.uid, wanted)
+    .filter((child) => wanted(keyOf(child.metadata)) && isOurs(pass, child));
 }
 
 /** The garbage collector takes a child whose owner is in another namespace for an orphan, and deletes it. */

@@ -63,7 +63,7 @@ export class Http2Connection implements Connection, FrameListener {
   constructor(server: URL, socket: Socket, silenceMs: number) {
     this.#socket = socket;
     this.#encoder = new HeaderEncoder(server.host);
-    this.#outbox = new Outbox((bytes) => void (socket.destroyed || socket.write(bytes)));
+    this.#outbox = new Outbox((bytes) => socket.destroyed || socket.write(bytes));
     this.ready = new Promise((resolve, reject) => (this.#greeting = { resolve, reject }));
     const monitor = this.#monitor(silenceMs);
     socket.on("data", (chunk: Buffer) => this.#read(chunk));
