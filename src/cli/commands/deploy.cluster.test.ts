@@ -10,6 +10,7 @@ const deploy = (...args) =>
 
 test.each([
   [["--delete-data"], "--delete-data needs --remove"],
+  [["--remove", "--watch-namespace", "a"], "leave out --watch-namespace"],
   [["--timeout", "5"], "--timeout cannot be"],
   [["--image", "a:1", "--tag", "b:1"], "--image names one that is already built"],
   [["--context", ""], "cannot be empty"],

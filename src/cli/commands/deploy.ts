@@ -29,6 +29,9 @@ export async function deploy(path: string, flags: DeployFlags): Promise<void> {
   const options = installOptions(flags);
   const patience = { progress: say, timeout: durationOf("--timeout", flags.timeout) };
   if (flags.deleteData && !flags.remove) throw new UsageError("--delete-data needs --remove.");
+  if (flags.remove && options.scope) {
+    throw new UsageError("--remove acts where the installed operator watches: leave out --watch-namespace.");
+  }
   if (flags.image !== undefined && (flags.tag ?? flags.base ?? flags.platform) !== undefined) {
     throw new UsageError("--image names one that is already built: leave out --tag, --base and --platform.");
   }

@@ -16,6 +16,7 @@ import {
   titleOf,
 } from "./inventory.ts";
 import { outwait, type Patience } from "./patience.ts";
+import { preparationsFor, webhooksIn } from "./prepare.ts";
 import { untilRolledOut } from "./rollout.ts";
 
 /** What the operator's CRDs would break of those in the cluster. */
@@ -53,7 +54,9 @@ export async function deployOperator(
     for (const object of objects) await client.applyObject(object);
   };
 
-  await rehearse(client, [...homes, ...crds, ...parts], namespace);
+  const preparations = await preparationsFor(client, [...crds, ...parts]);
+  const untouched = [...homes, ...crds, ...parts].filter((object) => !preparations.has(object));
+  await rehearse(client, untouched, namespace);
   const obsolete = (await inventoryOf(client, operator, namespace)).filter(
     ({ object }) => !parts.some((part) => titleOf(part) === titleOf(object)),
   );
@@ -68,7 +71,7 @@ export async function deployOperator(
   // A webhook is called only while there are replicas that know it.
   const configurations = parts.filter(isWebhookConfiguration);
   await prune(true);
-  await withdrawDropped(client, configurations);
+  for (const prepare of preparations.values()) await prepare();
   await apply(homes);
   await installCrds(client, crds);
   await apply(parts.filter((part) => !isWebhookConfiguration(part)));
@@ -102,37 +105,16 @@ async function rehearse(client: Client, objects: readonly UnknownObject[], home:
   }
 }
 
-interface Configuration {
-  readonly webhooks?: readonly {
-    readonly name: string;
-    readonly clientConfig: { readonly caBundle?: string };
-  }[];
-}
-
-async function liveOf(client: Client, wanted: UnknownObject): Promise<Configuration["webhooks"]> {
-  const live = await client.find(await client.resolve(wanted), wanted.metadata?.name ?? "");
-  return (live as Configuration | undefined)?.webhooks;
-}
-
-/** An apply would leave such an entry half removed, since its bundle belongs to the operator. */
-async function withdrawDropped(client: Client, configurations: readonly UnknownObject[]): Promise<void> {
-  for (const wanted of configurations) {
-    const kept = (wanted as Configuration).webhooks?.map(({ name }) => name) ?? [];
-    const dropped = (await liveOf(client, wanted))?.filter(({ name }) => !kept.includes(name)) ?? [];
-    if (dropped.length === 0) continue;
-    const patch = { webhooks: dropped.map(({ name }) => ({ name, $patch: "delete" })) };
-    await client.patch(await client.resolve(wanted), wanted.metadata?.name ?? "", patch, {
-      type: "strategic",
-    });
-  }
-}
-
 async function lackingBundle(
   client: Client,
   configurations: readonly UnknownObject[],
 ): Promise<string | undefined> {
   for (const wanted of configurations) {
-    if ((await liveOf(client, wanted))?.some(({ clientConfig }) => !clientConfig.caBundle))
+    if (
+      webhooksIn(await client.find(await client.resolve(wanted), wanted.metadata?.name ?? "")).some(
+        ({ clientConfig }) => !clientConfig.caBundle,
+      )
+    )
       return `${titleOf(wanted)} has no CA bundle`;
   }
   return undefined;

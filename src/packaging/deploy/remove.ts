@@ -39,13 +39,14 @@ export async function removeOperator(client: Client, operator: Operator, removal
     );
     return (await Promise.all(each)).flat();
   };
-  const data = async (): Promise<Installed[]> => (await Promise.all(definedKinds(operator).map(find))).flat();
+  const data = async (): Promise<Installed[]> => (await Promise.all(ownKinds(operator).map(find))).flat();
 
   if (deleteData) {
     await demandLastInstall(client, operator, namespace);
-    if (!deployment && (await held()).length > 0) {
+    // Without it, nothing says which namespaces were its own, and nothing runs its finalizers.
+    if (!deployment && (await data()).length > 0) {
       throw new SetpointError(
-        `Objects have finalizers of ${operator.name}, which is not running: deploy it first.`,
+        `${operator.name} is not deployed in namespace ${namespace}, so its objects may be in use elsewhere: deploy it first.`,
       );
     }
     for (const each of await data()) {
@@ -75,6 +76,14 @@ export async function removeOperator(client: Client, operator: Operator, removal
       `warning: Until the operator is back, ${resourceName(kind)} can be read only in the version that they are stored in.`,
     );
   return true;
+}
+
+/** Those whose status it reports. A kind that it only uses may be imported from another operator's code. */
+function ownKinds(operator: Operator): Kind[] {
+  const reported = operator.controllers.filter(({ status }) => status === "standard");
+  return definedKinds(operator).filter((kind) =>
+    reported.some((each) => resourceName(each.kind) === resourceName(kind)),
+  );
 }
 
 /** The namespaces that the installed operator watches; absent for all. */
@@ -122,7 +131,10 @@ async function demandLastInstall(client: Client, operator: Operator, namespace: 
 }
 
 async function deleteCrds(client: Client, operator: Operator, { progress }: Removal): Promise<void> {
-  for (const kind of definedKinds(operator)) {
+  const own = ownKinds(operator);
+  for (const kind of definedKinds(operator).filter((each) => !own.includes(each)))
+    progress(`warning: ${resourceName(kind)} and their CRD stay, since they may be another operator's.`);
+  for (const kind of own) {
     const [name, left] = [resourceName(kind), await objectsOf(client, kind, undefined)];
     const object = await client.find(CustomResourceDefinition, name);
     if (left.length > 0)
