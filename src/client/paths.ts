@@ -5,8 +5,16 @@ import type { SelectOptions } from "./api.ts";
 
 export type Query = Readonly<Record<string, string | undefined>>;
 
+/** Nearly every name needs no escaping, and testing is quicker than trying. */
+const PLAIN = /^\w[\w.-]*$/;
+
+function escaped(text: string): string {
+  return PLAIN.test(text) ? text : encodeURIComponent(text);
+}
+
 /** One escaped part of a path. A value that would make the path mean something else is refused. */
 export function segment(what: string, value: unknown): string {
+  if (typeof value === "string" && PLAIN.test(value)) return value;
   if (typeof value === "string" && !/^\.{0,2}$|\/|\p{Cs}/u.test(value)) return encodeURIComponent(value);
   throw new SetpointError(
     `${JSON.stringify(value)} cannot be a ${what}: give text that is not empty, "." or "..", and has no "/".`,
@@ -28,7 +36,7 @@ export function withQuery(path: string, query: Query | undefined): string {
   for (const key in query) {
     const value = query[key];
     if (value === undefined) continue;
-    full += `${separator}${encodeURIComponent(key)}=${encodeURIComponent(value)}`;
+    full += `${separator}${escaped(key)}=${escaped(value)}`;
     separator = "&";
   }
   return full;

@@ -34,6 +34,17 @@ export interface Observer {
   reconciled(kind: Kind, record: ReconcileRecord): void;
 }
 
+/** Whether it was made, edited or deleted while nobody reconciled it, so that someone is waiting. */
+function isAwaited(
+  object: (Stored & { readonly status?: { observedGeneration?: unknown } }) | undefined,
+): boolean {
+  const observed = object?.status?.observedGeneration;
+  return (
+    Boolean(object?.metadata.deletionTimestamp) ||
+    (observed !== undefined && observed !== object?.metadata.generation)
+  );
+}
+
 /** Decides when each object of one controller is reconciled. */
 export class ControllerLoop {
   readonly wiring: Wiring;
@@ -101,7 +112,13 @@ export class ControllerLoop {
 
   enqueueAll(cause: Cause, which: KeyFilter = () => true): void {
     if (!this.#started) return;
-    for (const key of this.wiring.primary.keys()) if (which(key)) this.enqueue(key, cause, "backlog");
+    const { primary } = this.wiring;
+    const settled: string[] = [];
+    for (const key of primary.keys().filter(which)) {
+      if (isAwaited(primary.get(nameOf(key)))) this.enqueue(key, cause, "backlog");
+      else settled.push(key);
+    }
+    for (const key of settled) this.enqueue(key, cause, "backlog");
   }
 
   enqueue(key: string, wake: Wake, priority: Priority = "fresh"): void {

@@ -168,3 +168,15 @@ describe("4. nothing to do means no request", () => {
     expect(Object.keys(shared.metadata.annotations)).toHaveLength(1);
   });
 });
+
+test("after a restart, what was edited meanwhile goes ahead of the rest", async () => {
+  const seen: string[] = [];
+  const t = await start({ concurrency: 1, reconcile: ({ metadata }) => void seen.push(metadata.name) });
+  for (const name of ["a", "b", "c"]) await t.create({}, name);
+  for (const name of ["a", "b", "c"]) await t.ready(name);
+  await t.restart(async () => {
+    seen.length = 0;
+    await t.edit({ mode: "edited" }, "b");
+  });
+  expect([seen[0], seen.toSorted((x, y) => x.localeCompare(y))]).toEqual(["b", ["a", "b", "c"]]);
+});
