@@ -14,10 +14,14 @@ export class Etcd {
     this.#session.on("error", () => {});
   }
 
-  /** Stores `make(0)` to `make(count - 1)` as the API server would find them. */
-  async put(kind, count, make) {
-    for (let first = 0; first < count; first += BATCH) {
-      const puts = Array.from({ length: Math.min(BATCH, count - first) }, (_, offset) => {
+  /**
+   * Stores `make(0)` to `make(count - 1)` as the API server would find them. A batch shares one revision, and a
+   * watch that resumes within one misses the rest, so objects that are being `watched` go one at a time.
+   */
+  async put(kind, count, make, { watched = false } = {}) {
+    const batch = watched ? 1 : BATCH;
+    for (let first = 0; first < count; first += batch) {
+      const puts = Array.from({ length: Math.min(batch, count - first) }, (_, offset) => {
         const object = make(first + offset);
         const key = `${prefixOf(kind)}/${object.metadata.namespace}/${object.metadata.name}`;
         // TxnRequest.success, RequestOp.request_put, then PutRequest.key and value.

@@ -92,9 +92,9 @@ export async function withPlane(programs, { Widget, preload }, work) {
       };
       await eventually(() => client.request({ path, query }), { timeout: "5m" });
     };
-    const replace = async (kind, count = 0, make) => {
+    const replace = async (kind, count = 0, make, options) => {
       await etcd.clear(kind, NAMESPACE);
-      await etcd.put(kind, count, make);
+      await etcd.put(kind, count, make, options);
       await cached(kind);
     };
     return await work({ Widget, client, kubeconfig, folder: folder.path, audit, cached, replace });

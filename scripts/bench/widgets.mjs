@@ -15,10 +15,15 @@ export function widgetName(index) {
 export async function loadCopies(plane, kind, count, make) {
   const first = { ...make(0), metadata: { ...make(0).metadata, name: "model" } };
   const model = await plane.client.create(kind, first, { dryRun: true, fieldManager: "kubectl-create" });
-  await plane.replace(kind, count, (index) => {
-    const { metadata, ...rest } = make(index);
-    return { ...model, ...rest, metadata: { ...model.metadata, ...metadata, uid: randomUUID() } };
-  });
+  await plane.replace(
+    kind,
+    count,
+    (index) => {
+      const { metadata, ...rest } = make(index);
+      return { ...model, ...rest, metadata: { ...model.metadata, ...metadata, uid: randomUUID() } };
+    },
+    { watched: plane.watched },
+  );
 }
 
 export function loadWidgets(plane, count, messageOf = (index) => `Hello from number ${index}`) {

@@ -30,7 +30,7 @@ async function withReplicas(contender, plane, wanted, count, replicas = []) {
   plane.audit.clear();
   const [statuses] = await Promise.all([
     untilConverged(replicas[0], plane, count),
-    loadWidgets(plane, count),
+    loadWidgets({ ...plane, watched: true }, count),
   ]);
   await checkWidgets(contender.name, plane, count);
   return {
