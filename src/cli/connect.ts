@@ -1,6 +1,6 @@
 import type { Client } from "../client/api.ts";
 import { connect } from "../client/index.ts";
-import { UsageError } from "./terminal.ts";
+import { demandClusterNamed } from "./flags.ts";
 
 export interface ConnectFlags {
   readonly kubeconfig?: string | undefined;
@@ -12,9 +12,7 @@ export async function withClient<T>(
   { kubeconfig, context }: ConnectFlags,
   work: (client: Client) => Promise<T>,
 ): Promise<T> {
-  // An unset shell variable must not silently choose the current cluster.
-  if (kubeconfig === "" || context === "")
-    throw new UsageError("--kubeconfig and --context cannot be empty.");
+  demandClusterNamed({ kubeconfig, context });
   const client = await connect({ kubeconfig, context });
   try {
     return await work(client);

@@ -26,6 +26,12 @@ export function namespaceOf(flag: string, given: string): string {
   );
 }
 
+/** An unset shell variable must not silently choose the current cluster. */
+export function demandClusterNamed(flags: { readonly kubeconfig?: string; readonly context?: string }): void {
+  if (flags.kubeconfig === "" || flags.context === "")
+    throw new UsageError("--kubeconfig and --context cannot be empty.");
+}
+
 /** A positive duration with its unit, in milliseconds. */
 export function durationOf(flag: string, given: string): number {
   try {

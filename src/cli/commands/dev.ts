@@ -1,8 +1,7 @@
 import { LOG_LEVELS } from "../../runtime/log.ts";
 import { develop } from "../dev/session.ts";
-import { namespaceOf, oneOf } from "../flags.ts";
+import { demandClusterNamed, namespaceOf, oneOf } from "../flags.ts";
 import { webhookOptions } from "../run-flags/webhooks.ts";
-import { UsageError } from "../terminal.ts";
 
 export interface DevFlags {
   readonly kubeconfig?: string;
@@ -16,9 +15,7 @@ export interface DevFlags {
 
 export function dev(path: string, flags: DevFlags): Promise<void> {
   const { namespace, logLevel = "info", webhookUrl, webhookAddress, skipWebhooks, ...cluster } = flags;
-  // An unset shell variable must not silently choose another cluster.
-  if (cluster.kubeconfig === "" || cluster.context === "")
-    throw new UsageError("--kubeconfig and --context cannot be empty.");
+  demandClusterNamed(cluster);
   return develop(path, {
     ...cluster,
     ...webhookOptions({

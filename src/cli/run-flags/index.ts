@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import type { ProcessOptions } from "../../runtime/process.ts";
 import { messageOf } from "../../wire/errors.ts";
-import { scopeOf } from "../flags.ts";
+import { demandClusterNamed, scopeOf } from "../flags.ts";
 import { UsageError } from "../terminal.ts";
 import { REPLICA_FLAGS, replicaOptions } from "./replicas.ts";
 import { SEEING_FLAGS, seeingOptions } from "./seeing.ts";
@@ -37,9 +37,7 @@ export interface RunSettings extends ProcessOptions {
 export function parseRunFlags(args: readonly string[]): RunSettings {
   try {
     const { values } = parseArgs({ args: [...args], options: RUN_FLAGS, allowPositionals: true });
-    // An unset shell variable must not silently choose the current cluster.
-    if (values.kubeconfig === "" || values.context === "")
-      throw new Error("--kubeconfig and --context cannot be empty.");
+    demandClusterNamed(values);
     const targets = values["olm-targets"];
     if (targets !== undefined && values.namespace)
       throw new Error("--namespace and --olm-targets exclude each other: choose one.");
