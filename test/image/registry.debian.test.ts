@@ -1,12 +1,14 @@
 import { chmodSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
-import { folderWith, start } from "../../src/cli/fixtures/cli.ts";
+import { expect, it, onTestFinished } from "vitest";
+import { folderWith, setpoint, start } from "../../src/cli/fixtures/cli.ts";
+import { Deployment } from "../../src/kinds/index.ts";
 import { selectImage } from "../../src/packaging/oci/image.ts";
 import { readArchive } from "../../src/packaging/oci/read-archive.ts";
 import { parseReference } from "../../src/packaging/oci/reference.ts";
 import { pullImage, pushImage } from "../../src/packaging/oci/registry.ts";
 import { saveImage } from "../../src/packaging/oci/save.ts";
+import { testCluster } from "../../src/testing/index.ts";
 import { debianPrograms } from "../../src/testing/programs/debian.ts";
 import { build, built, HOST, operatorWith, smallBase, smallIndex, unpacked } from "./fixtures/images.ts";
 import { PASSWORD, REFRESH_TOKEN, startRegistry, USER } from "./fixtures/registry.ts";
@@ -55,6 +57,30 @@ it("pulls a base and pushes an index, which skopeo reads from the registry and f
   expect(before).toBeGreaterThan(0);
   expect((await build(cwd, `${host}/base:1`, args)).stdout).toBe(pushed.stdout);
   expect(uploads()).toBe(before);
+});
+
+it("deploys a pushed image by the digest that the registry holds", async () => {
+  const [{ host }, cwd, cluster] = [await startRegistry(debian), project(), await testCluster()];
+  onTestFinished(() => cluster.stop());
+  const [{ client, name }, tag] = [await cluster.namespace(), `${host}/team/demo:1`];
+  // With no replicas, so that no nodes are needed.
+  const flags = [
+    "--kubeconfig",
+    cluster.kubeconfig,
+    "-n",
+    name,
+    "--watch-namespace",
+    name,
+    "--replicas",
+    "0",
+  ];
+  const deployed = await setpoint(["deploy", ".", ...flags, "--base", await smallBase(), "--tag", tag], {
+    cwd,
+  }).ended;
+  expect(deployed.code, deployed.stderr).toBe(0);
+  const { Digest } = JSON.parse(await skopeo(cwd, "inspect", "--tls-verify=false", `docker://${tag}`));
+  const { spec } = await client.get(Deployment, "demo");
+  expect(spec?.template.spec?.containers[0].image).toBe(`${tag}@${Digest}`);
 });
 
 it("pushes this machine's Node with a password over TLS, from Docker's file or a helper", async () => {
