@@ -7,6 +7,8 @@ import { isRecord } from "../../wire/object.ts";
 import { readObjects, readYaml } from "../../wire/yaml.ts";
 import { Samples } from "../dev/samples.ts";
 import { shownPath, statOf } from "../load/locate.ts";
+import { shippedOperators } from "../load/shipped.ts";
+import { ownPackage } from "../package.ts";
 
 const ICONS = { "icon.svg": "image/svg+xml", "icon.png": "image/png" };
 /** The icon is kept in the CSV, and the whole bundle in a ConfigMap. */
@@ -23,11 +25,12 @@ function textOf(value: unknown): string | undefined {
   return (typeof value === "string" && value.trim()) || undefined;
 }
 
-/** What the project's package.json says of it. */
+/** What the project's package.json says of it. A shipped operator has Setpoint's version. */
 export function packageFacts(entry: string): Partial<Release> {
   const file = beside(entry, "package.json");
   const [facts] = file ? readYaml(readFileSync(file), shownPath(file)) : [];
-  if (!isRecord(facts)) return {};
+  if (!isRecord(facts))
+    return [...shippedOperators().values()].includes(entry) ? { version: ownPackage().version } : {};
   const homepage = textOf(facts.homepage);
   return {
     version: textOf(facts.version),

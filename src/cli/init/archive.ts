@@ -4,6 +4,9 @@ import { gzipSync } from "node:zlib";
 import { packTar } from "modern-tar";
 import { ownPackage, PACKAGE_ROOT } from "../package.ts";
 
+/** What the patterns with "!" in package.json's `files` leave out. */
+const FOR_TESTS = /\.test\.ts$|^fixtures$/;
+
 /**
  * The running copy of Setpoint as an npm tarball. A link to it would not do: its folder may be a cache of
  * npx, is absent on other machines, and has a `prepare` script that npm would try to run.
@@ -11,7 +14,7 @@ import { ownPackage, PACKAGE_ROOT } from "../package.ts";
 export async function packOwnCopy(): Promise<Buffer> {
   const own = ownPackage();
   const paths = [...own.files, "LICENSE"]
-    .filter((path) => existsSync(join(PACKAGE_ROOT, path)))
+    .filter((path) => !path.startsWith("!") && existsSync(join(PACKAGE_ROOT, path)))
     .flatMap(filesIn);
   const entries = [
     entryOf("package.json", Buffer.from(JSON.stringify({ ...own, scripts: undefined }, null, 2))),
@@ -23,7 +26,7 @@ export async function packOwnCopy(): Promise<Buffer> {
 function filesIn(path: string): string[] {
   const full = join(PACKAGE_ROOT, path);
   return statSync(full).isDirectory()
-    ? readdirSync(full).flatMap((name) => filesIn(join(path, name)))
+    ? readdirSync(full).flatMap((name) => (FOR_TESTS.test(name) ? [] : filesIn(join(path, name))))
     : [path];
 }
 

@@ -153,12 +153,16 @@ async function bundle(
 }
 
 /** What a stack trace calls the file, wherever the project and its packages are installed. */
-function stableName(source: string, { root, framework }: Project): string {
+function stableName(source: string, project: Project): string {
+  const { root, framework } = project;
   if (source.startsWith(`${REQUIRED}:`)) return source;
   const url = new URL(source, pathToFileURL(join(root, MAP)));
   const file = fileURLToPath(url);
   const owner = isOurs(framework, file) ? { name: "setpoint", folder: framework.root } : ownerOf(file);
-  const place = owner ? `/node_modules/${owner.name}/${wayTo(owner.folder, file)}` : placeInImage(root, file);
+  const place =
+    owner && !isAuthors(project, file)
+      ? `/node_modules/${owner.name}/${wayTo(owner.folder, file)}`
+      : placeInImage(root, file);
   return fileUrl(place);
 }
 
@@ -175,18 +179,25 @@ function fileUrl(place: string): string {
   return `file://${encodeURI(place).replace(/[#?]/g, encodeURIComponent)}`;
 }
 
-function authorsFiles({ root, framework }: Project): esbuild.Plugin {
+/** An operator that is itself in an installed package, as a shipped one is, has its own files there. */
+function isAuthors({ root, framework }: Project, file: string): boolean {
+  const owner = ownerOf(file);
+  return !isOurs(framework, file) && (!owner || isWithin(owner.folder, root));
+}
+
+function authorsFiles(project: Project): esbuild.Plugin {
   return ownSources({
     keepNames: true,
-    isOwn: (path) => !ownerOf(path) && !isOurs(framework, path),
+    isOwn: (path) => isAuthors(project, path),
     locate: (path) => {
-      const file = placeInImage(root, path);
+      const file = placeInImage(project.root, path);
       return { file, folder: posix.dirname(file), url: fileUrl(file) };
     },
   });
 }
 
-function imports({ framework, packages }: Project, imported: Map<string, Package>): esbuild.Plugin {
+function imports(project: Project, imported: Map<string, Package>): esbuild.Plugin {
+  const { framework, packages } = project;
   const inner = Symbol("inner");
   const setup = (build: esbuild.PluginBuild): void => {
     // Left to esbuild, they would take options from the tsconfig.json that only a checkout of Setpoint has.
@@ -209,7 +220,7 @@ function imports({ framework, packages }: Project, imported: Map<string, Package
       const installed = name && findPackage(name, resolveDir);
       if (!name || !installed) {
         // A package's optional peer: its absence is for the code to handle, when it runs.
-        const optional = found.errors.length > 0 && (ownerOf(importer) || isOurs(framework, importer));
+        const optional = found.errors.length > 0 && !isAuthors(project, importer);
         return optional ? { path, external: true } : undefined;
       }
       if ((imported.get(name) ?? installed).folder !== installed.folder) {
