@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { totalmem } from "node:os";
 import { join } from "node:path";
 import type { Client } from "../../client/api.ts";
 import { type ClusterConfig, createClient } from "../../client/index.ts";
@@ -11,6 +12,9 @@ import { findPrograms, type ProgramOptions, settingOf } from "../programs/find.t
 import { runCollector } from "./collector.ts";
 import { apiServerFlags, controllerManagerFlags, ETCD_FLAGS, ETCD_SOCKET, writeFiles } from "./files.ts";
 import { untilUp } from "./until-up.ts";
+
+/** By default the API server spends a quarter of its time collecting a heap that is small. */
+const GO_SETTINGS = { GOGC: "300", GOMEMLIMIT: `${Math.floor(totalmem() / 2 ** 20 / 4)}MiB` };
 
 /** How to start a control plane. `signal` cancels the start, and has no effect afterwards. */
 export interface ControlPlaneOptions extends ProgramOptions {
@@ -55,6 +59,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     const started = new OwnedProcess(program, flags, {
       cwd: folder.path,
       log: join(folder.path, `${name}.log`),
+      env: GO_SETTINGS,
     });
     processes.add(started);
     void started.ended.then(() => processes.delete(started));
