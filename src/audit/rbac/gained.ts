@@ -1,0 +1,60 @@
+import type { KubeObject } from "../../wire/object.ts";
+import { groupBy } from "../fields.ts";
+import { type Grant, grantsIn, type Holder, holderText } from "./grants.ts";
+import { describePermissions, type Permission, PermissionSet } from "./permissions.ts";
+
+/** A permission that is new, and who gets it. */
+export interface GainedPermission extends Permission {
+  /** Such as `ServiceAccount shop/web` or `Group system:authenticated`. */
+  readonly holder: string;
+}
+
+/**
+ * What `after` grants and `before` did not. The ServiceAccounts that the objects make or run as count as
+ * one holder, so renaming an account or a role gains nothing. `namespace` is for objects that name none.
+ */
+export function permissionsGained(
+  before: readonly KubeObject[],
+  after: readonly KubeObject[],
+  namespace: string = "default",
+): GainedPermission[] {
+  return gainsByGrant(grantsIn(before, namespace), grantsIn(after, namespace)).flatMap(
+    ({ gained }) => gained,
+  );
+}
+
+/** The gains in sentences, such as "ServiceAccount shop/web may get secrets in the whole cluster". */
+export function describeGains(gained: readonly GainedPermission[]): string[] {
+  return [...groupBy(gained, ({ holder }) => holder)].flatMap(([holder, permissions]) =>
+    describePermissions(permissions).map((phrase) => `${holder} may ${phrase}`),
+  );
+}
+
+/** Each gain once, with the first grant that gives it. */
+export function gainsByGrant(
+  before: readonly Grant[],
+  after: readonly Grant[],
+): { grant: Grant; gained: GainedPermission[] }[] {
+  const held = new Map<string, PermissionSet>();
+  const setOf = (key: string): PermissionSet => held.get(key) ?? newSet(key);
+  const newSet = (key: string): PermissionSet => {
+    const set = new PermissionSet();
+    held.set(key, set);
+    return set;
+  };
+  const keysOf = (holder: Holder): string[] => [holderText(holder), ...(holder.own ? ["own"] : [])];
+  for (const { holders, permissions } of before)
+    for (const key of new Set(holders.flatMap(keysOf)))
+      for (const permission of permissions) setOf(key).add(permission);
+
+  return after.flatMap((grant) => {
+    if (grant.implied) return [];
+    const gained = grant.holders.flatMap((holder) => {
+      const [text, sets] = [holderText(holder), keysOf(holder).map(setOf)];
+      const fresh = grant.permissions.filter((permission) => !sets.some((set) => set.covers(permission)));
+      for (const permission of fresh) setOf(text).add(permission);
+      return fresh.map((permission) => ({ ...permission, holder: text }));
+    });
+    return gained.length > 0 ? [{ grant, gained }] : [];
+  });
+}
