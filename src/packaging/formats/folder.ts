@@ -100,10 +100,10 @@ function holdsFile(folder: string, path: string): boolean {
 }
 
 /** A file's new text, or none to remove it. */
-type Step = readonly [path: string, text: string | undefined];
+export type Step = readonly [path: string, text: string | undefined];
 
 /** Writes everything aside first, so that only renames are left, and undoes those if one fails. */
-function commit(folder: string, steps: readonly Step[]): void {
+export function commit(folder: string, steps: readonly Step[]): void {
   const undo: (() => void)[] = [];
   const makeFolder = (path: string): void => {
     if (existsSync(path)) return;
