@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { resource, z } from "../index.ts";
 import { ConfigMap, Deployment, Namespace, Node, Secret } from "../kinds/index.ts";
 import { accessOf } from "../runtime/access.ts";
 import { controller } from "../runtime/controller.ts";
 import { operator } from "../runtime/operator.ts";
-import { manifestsOf, rbacOf } from "./manifests.ts";
+import { crdsFor } from "../testing/crds.ts";
+import { crdsOf, manifestsOf, rbacOf } from "./manifests.ts";
 import { readsAllSecrets } from "./rbac.ts";
 
 const operatorOf = (kind, options) =>
@@ -125,4 +127,15 @@ test("the roles allow exactly what was declared", () => {
     },
   );
   fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test("a kind that is only read is shipped if it is of the operator's group, and tests get any", () => {
+  const kindOf = (group, kind) => resource({ group, version: "v1", kind, spec: z.object({}) });
+  const [Shop, Setting] = ["Shop", "Setting"].map((kind) => kindOf("shop.example.com", kind));
+  const Database = kindOf("db.example.com", "Database");
+  const kinds = (crds) => crds.map(({ spec }) => spec.names.kind).sort();
+  const shops = operatorOf(Shop, { reads: [Setting, Database] });
+  expect(kinds(crdsOf(shops))).toEqual(["Setting", "Shop"]);
+  expect(kinds(crdsFor([shops]))).toEqual(["Database", "Setting", "Shop"]);
+  expect(kinds(crdsOf(operatorOf(Deployment, { reads: [Setting] })))).toEqual(["Setting"]);
 });

@@ -77,19 +77,28 @@ export function isOperator(value: unknown): value is Operator {
   return (value as Partial<Operator> | undefined)?.[Symbol.toStringTag] === "SetpointOperator";
 }
 
-/** The kinds made by `resource()` that the operator uses: those whose CRDs it ships. */
-export function definedKinds({ controllers, webhooks }: Operator): Kind[] {
-  const used = [
-    ...controllers.flatMap((each) => [
-      each.kind,
-      ...each.owns,
-      ...each.reads,
-      ...each.writes,
-      ...each.deletes,
-    ]),
-    ...webhooks.flatMap((each) => [each.kind, ...each.reads]),
-  ];
-  return newestOf(used.filter((kind) => kind.definition));
+function madeByResource({ controllers, webhooks }: Operator): { own: Kind[]; borrowed: Kind[] } {
+  const isMade = (kind: Kind): boolean => kind.definition !== undefined;
+  const served = [...controllers, ...webhooks].map(({ kind }) => kind).filter(isMade);
+  const written = controllers.flatMap(({ owns, writes, deletes }) => [...owns, ...writes, ...deletes]);
+  const own = [...served, ...written.filter(isMade)];
+  const read = [...controllers, ...webhooks].flatMap(({ reads }) => reads).filter(isMade);
+  // A kind of settings is only read, too. Its group tells it from one that another operator's code defines.
+  const isOwn = (kind: Kind): boolean =>
+    own.length === 0 ||
+    served.some(({ group }) => group === kind.group) ||
+    own.some((each) => resourceName(each) === resourceName(kind));
+  return { own: [...own, ...read.filter(isOwn)], borrowed: read.filter((kind) => !isOwn(kind)) };
+}
+
+/** The kinds made by `resource()` whose CRDs the operator ships. */
+export function definedKinds(operator: Operator): Kind[] {
+  return newestOf(madeByResource(operator).own);
+}
+
+/** The kinds made by `resource()` that it only reads, in a group that is not its own. Their owner installs them. */
+export function borrowedKinds(operator: Operator): Kind[] {
+  return newestOf(madeByResource(operator).borrowed);
 }
 
 /** One kind for each resource: of two versions, the one whose CRD holds the other too. */

@@ -1,6 +1,6 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
-import { definedKinds, isOperator, newestOf, type Operator } from "../runtime/operator.ts";
+import { borrowedKinds, definedKinds, isOperator, newestOf, type Operator } from "../runtime/operator.ts";
 import { type Kind, kind } from "../schema/kind.ts";
 import { crdOf } from "../webhooks/registration/configurations.ts";
 import { SetpointError } from "../wire/errors.ts";
@@ -41,7 +41,9 @@ function isDefined(thing: Installable): thing is Kind {
 /** The kinds made by `resource()` among these things. */
 export function kindsIn(things: readonly Installable[]): Kind[] {
   return newestOf(
-    things.flatMap((thing) => (isOperator(thing) ? definedKinds(thing) : isDefined(thing) ? [thing] : [])),
+    things.flatMap((thing) =>
+      isOperator(thing) ? [...definedKinds(thing), ...borrowedKinds(thing)] : isDefined(thing) ? [thing] : [],
+    ),
   );
 }
 

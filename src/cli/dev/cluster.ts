@@ -63,7 +63,9 @@ export class DevCluster {
     this.client = this.#admin.derive({ signal, fieldManager: "setpoint-dev" });
   }
 
-  async install(crds: readonly UnknownObject[]): Promise<void> {
+  /** On the user's own cluster, `borrowed` CRDs are left to their owners. */
+  async install(own: readonly UnknownObject[], borrowed: readonly UnknownObject[]): Promise<void> {
+    const crds = this.#plane ? [...own, ...borrowed] : own;
     try {
       for (const crd of crdsFor(crds))
         await untilServed(this.client, (await applyCrd(this.client, crd)) as Stored<Crd>);

@@ -96,7 +96,7 @@ class Session {
       const overtaken = until(() => this.#sources.changed(), AbortSignal.any([signal, settled.signal]));
       const needs = await Promise.race([next.needs, overtaken]);
       if (!needs) return;
-      await cluster.install(needs.crds);
+      await cluster.install(needs.crds, needs.borrowed);
       await this.#stopRunning();
       await cluster.expectWebhooks(needs.registers, webhooks.url);
       const kubeconfig = await cluster.grant(needs.rbac, join(scratch, "kubeconfig"));

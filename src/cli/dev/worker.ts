@@ -1,9 +1,10 @@
 // The process in which `dev` runs one version of the operator.
 import { crdsOf, rbacOf } from "../../packaging/manifests.ts";
 import type { LogLevel } from "../../runtime/log.ts";
-import { hasWebhooks } from "../../runtime/operator.ts";
+import { borrowedKinds, hasWebhooks } from "../../runtime/operator.ts";
 import { runProcess } from "../../runtime/process.ts";
 import type { WebhookServing } from "../../webhooks/options.ts";
+import { crdOf } from "../../webhooks/registration/configurations.ts";
 import { registeredName } from "../../webhooks/registration/names.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { UnknownObject } from "../../wire/object.ts";
@@ -25,6 +26,8 @@ export interface Job {
 export interface Needs {
   readonly name: string;
   readonly crds: readonly UnknownObject[];
+  /** Other operators' CRDs, which it reads. */
+  readonly borrowed: readonly UnknownObject[];
   readonly rbac: readonly UnknownObject[];
   /** The name under which it will register webhooks, if it has any. */
   readonly registers?: string;
@@ -47,7 +50,8 @@ async function work({ bundle, entry, namespace, scope, logLevel, webhooks }: Job
   const rbac = rbacOf(operator, { namespace, name, scope, webhooks });
   const registers =
     hasWebhooks(operator) && !webhooks.skip ? registeredName(operator.name, scope) : undefined;
-  await report({ needs: { name: operator.name, crds: crdsOf(operator), rbac, registers } });
+  const borrowed = borrowedKinds(operator).flatMap((kind) => crdOf(kind, operator.name, operator.name));
+  await report({ needs: { name: operator.name, crds: crdsOf(operator), borrowed, rbac, registers } });
   await runProcess(operator, {
     kubeconfig: await granted,
     namespaces: scope,
