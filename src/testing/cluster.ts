@@ -158,7 +158,9 @@ function attach(
         const rbac = rbacOf(operator, { namespace, name, scope, webhooks });
         // Another process with these credentials may be killed before it can withdraw its webhooks.
         if (hasWebhooks(operator))
-          inCluster(() => removeAbandoned(admin, registeredName(operator.name, scope), webhooks.url));
+          inCluster(() =>
+            removeAbandoned(admin, registeredName(operator.name, scope, webhooks.condition), webhooks.url),
+          );
         inCluster(() => revoke(admin, rbac));
         const granted = await grant(admin, config, { namespace, name }, rbac);
         return { config: granted, kubeconfig: await writeKubeconfig(join(folder.path, name), granted) };

@@ -13,7 +13,7 @@ export function servingAccess(
   operator: Operator,
   home: string,
   scope: readonly string[] | undefined,
-  { service, certDir, url, skip }: WebhookServing,
+  { service, certDir, url, skip, condition }: WebhookServing,
 ): Access[] {
   if (!hasWebhooks(operator) || certDir || skip) return [];
   const secret = { kind: Secret, verbs: [...KEEP, "create"], names: [secretName(operator.name, url)] };
@@ -28,7 +28,7 @@ export function servingAccess(
       ...typesOf(operator).map((type) => ({ kind: CONFIGURATION_KINDS[type], verbs: KEEP, names })),
     ];
   }
-  const names = [registeredName(operator.name, scope)];
+  const names = [registeredName(operator.name, scope, condition)];
   return [
     ...common,
     ...Object.values(CONFIGURATION_KINDS).map((kind) => ({

@@ -20,6 +20,11 @@ export interface WebhookServing {
   readonly certLifetime?: Duration;
   /** How long to go on answering after a stop, while the Service catches up: 5 s in a Pod, else none. */
   readonly drain?: Duration;
+  /**
+   * CEL, as in `matchConditions`, that a request must meet to reach a process that registers its own
+   * webhooks. Processes with different conditions register side by side. Conversion is not narrowed.
+   */
+  readonly condition?: string;
   /** Serve nothing, and leave the webhooks to the operator that is installed. */
   readonly skip?: boolean;
 }
@@ -49,12 +54,15 @@ export function lifetimeOf({ certLifetime = YEAR }: WebhookServing): number {
 
 /** Throws if the options cannot work. */
 export function checkServing(options: WebhookServing): void {
-  const { service, certDir, url, address, certLifetime } = options;
+  const { service, certDir, url, address, certLifetime, condition } = options;
   const refuse = (problem: string): never => {
     throw new SetpointError(problem);
   };
   if ([service, certDir, url].filter((each) => each !== undefined).length > 1) {
     refuse("--webhook-service, --webhook-cert-dir and --webhook-url exclude each other: choose one.");
+  }
+  if (condition !== undefined && (service ?? certDir) !== undefined) {
+    refuse("A condition narrows only webhooks that the process registers itself: leave it out.");
   }
   if (certDir === "") refuse("--webhook-cert-dir cannot be empty.");
   if (certDir && certLifetime !== undefined) {

@@ -139,7 +139,14 @@ export class Serving implements ServedWebhooks {
   }
 
   async #register(url: string, keeper: Keeper, watched: readonly Watched[]): Promise<void> {
-    const registration = new Registration({ ...this.#host, url, client: this.#client, signal: this.#signal });
+    const { condition } = this.#options;
+    const registration = new Registration({
+      ...this.#host,
+      url,
+      condition,
+      client: this.#client,
+      signal: this.#signal,
+    });
     const targets = [...registration.configurations, ...registration.conversions];
     this.#registration = registration;
     await keeper.settle(registration.configurations);

@@ -187,6 +187,7 @@ test.each([
   [["--command", "true"], /go together/],
   [[...BOX.slice(0, 4), "--scenario", "nowhere"], /Cannot read nowhere/],
   [[...BOX, "--waive", "leak"], /needs a reason/],
+  [[...BOX, "--budget", "90"], /--budget cannot be "90": give a duration such as/],
   [[...BOX, "--junit", "no/such.xml"], /Cannot write no\/such\.xml/],
   [["missing.ts"], /does not exist/],
 ])("%j is a wrong call", async (args, cause) => {

@@ -91,6 +91,16 @@ describe("states", () => {
     expect(referenceOf(pod("Always")).compare(0, snapshot(pod("IfNotPresent")), "loose")).toEqual([]);
     expect(referenceOf(pod("Never")).compare(0, snapshot(pod("Always")), "loose")).toHaveLength(1);
   });
+
+  test("nor is an empty list that an apply left in a child", () => {
+    const thing = (spec) => () => [["Thing", "a", { spec: { size: 1, ...spec } }]];
+    const differing = (spec, strictness) =>
+      referenceOf(thing({})).compare(0, snapshot(thing(spec)), strictness);
+    expect(differing({ ports: [] }, "loose")).toEqual([]);
+    expect([differing({ ports: [] }, "exact").length, differing({ ports: [1] }, "loose").length]).toEqual([
+      1, 1,
+    ]);
+  });
 });
 
 describe("writes", () => {

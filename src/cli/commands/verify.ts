@@ -12,7 +12,7 @@ import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { shellWord } from "../../wire/text.ts";
 import { writeYaml } from "../../wire/yaml.ts";
-import { listOf, oneOf } from "../flags.ts";
+import { durationOf, listOf, oneOf } from "../flags.ts";
 import { compile } from "../load/compile.ts";
 import { evaluate } from "../load/evaluate.ts";
 import { withScratch } from "../load/load.ts";
@@ -134,8 +134,8 @@ async function load(
     waive: flags.waive ? { ...config.waive, ...waived } : config.waive,
     seed: numberOf(flags.seed),
     only: flags.only && listOf(flags.only),
-    budget: durationOf(budget),
-    patience: durationOf(patience),
+    budget: budget === undefined ? undefined : durationOf("--budget", budget),
+    patience: patience === undefined ? undefined : durationOf("--patience", patience),
     parallel: numberOf(flags.parallel),
     nodes: flags.nodes === true ? 1 : numberOf(flags.nodes),
     images: flags.image,
@@ -148,8 +148,8 @@ async function load(
 async function loadNative(path: string, scratch: string): Promise<{ subject: Subject; folders: string[] }> {
   const [entry, bundle] = [locateOperator(path), join(scratch, "operator.mjs")];
   await compile(entry, bundle);
-  const subject = nativeSubject(await evaluate(bundle, entry), async (config) =>
-    threadLauncher({ bundle, config }),
+  const subject = nativeSubject(await evaluate(bundle, entry), async (config, webhooks) =>
+    threadLauncher({ bundle, config, webhooks }),
   );
   const folder = dirname(entry);
   return { subject, folders: basename(folder) === "src" ? [folder, dirname(folder)] : [folder] };
@@ -157,11 +157,6 @@ async function loadNative(path: string, scratch: string): Promise<{ subject: Sub
 
 function numberOf(text: string | undefined): number | undefined {
   return text === undefined ? undefined : /^\d+$/.test(text) ? Number(text) : Number.NaN;
-}
-
-/** A bare number means seconds. */
-function durationOf(text: string | undefined): string | undefined {
-  return text && /^\d+$/.test(text) ? `${text}s` : text;
 }
 
 function replayOf(path: string | undefined, flags: VerifyFlags, seed: number, trial: string): string {

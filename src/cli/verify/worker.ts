@@ -6,11 +6,13 @@ import type { ClusterConfig } from "../../client/index.ts";
 import { isOperator, type Operator } from "../../runtime/operator.ts";
 import { liveInProcess } from "../../testing/verify/subject/in-process.ts";
 import type { Life } from "../../testing/verify/subject/subject.ts";
+import type { WebhookServing } from "../../webhooks/options.ts";
 import { messageOf } from "../../wire/errors.ts";
 
 export interface Job {
   readonly bundle: string;
   readonly config: ClusterConfig;
+  readonly webhooks: WebhookServing | undefined;
 }
 
 export interface Order {
@@ -24,7 +26,7 @@ export interface Answer {
   readonly value: unknown;
 }
 
-const { bundle, config } = workerData as Job;
+const { bundle, config, webhooks } = workerData as Job;
 const launches = new AsyncLocalStorage<number>();
 let current: { readonly id: number; readonly life: Life } | undefined;
 
@@ -43,7 +45,7 @@ async function load(id: number): Promise<Operator> {
 parentPort?.on("message", ({ id, do: order }: Order) => {
   if (order !== "launch")
     return void Promise.resolve(current?.life[order]()).then((value) => answer(id, value));
-  current = { id, life: launches.run(id, () => liveInProcess(load(id), config)) };
+  current = { id, life: launches.run(id, () => liveInProcess(load(id), config, webhooks)) };
   void current.life.died.then((cause) => answer(id, cause));
 });
 // A running operator outlives a stray promise, and no more than that.

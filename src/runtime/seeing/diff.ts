@@ -36,6 +36,11 @@ export function pointerSteps(pointer: string): string[] {
     .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
+/** A JSON patch's path for these steps. */
+export function pointerTo(steps: readonly (string | number)[]): string {
+  return steps.map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+}
+
 function formatPath(steps: readonly Step[]): string {
   let path = "";
   for (const step of steps) {

@@ -11,10 +11,12 @@ import type { Rules } from "./rules.ts";
 import type { Upstream } from "./upstream.ts";
 import { WatchRelay } from "./watch.ts";
 
+/** Where a request goes instead. The query is added to its own. */
+export type Detour = Partial<Pick<ProxiedRequest, "path" | "query">>;
+
 /** Follows each request. `before` and `after` hold it up, and a rule that they add applies to it. */
 export interface Tap {
-  /** May give another path to send it to. */
-  before(request: ProxiedRequest): Promise<string | undefined>;
+  before(request: ProxiedRequest): Promise<Detour | undefined>;
   /** The server has answered. The `reply` to a write or a refusal is given, as JSON whatever was asked for. */
   after(request: ProxiedRequest, reply: unknown): Promise<void>;
   /** It is over, with or without an answer. */
@@ -65,14 +67,16 @@ export async function exchange(
   });
   const tap = parts.tap?.();
   try {
-    const route = (await tap?.before(request)) ?? request.path;
+    const { path = request.path, query: added } = (await tap?.before(request)) ?? {};
     if (await stopsEarly(parts, request, reply)) return;
     const rewrite = parts.rules.take("rewriteQuery", request);
-    const query = rewrite ? `?${queryText(rewrite.fault(request.query))}` : url.slice(request.path.length);
+    const asked = { ...request.query, ...added };
+    const query =
+      rewrite || added ? `?${queryText(rewrite?.fault(asked) ?? asked)}` : url.slice(request.path.length);
     const answer = await parts.upstream
       .send({
         method,
-        path: route + query,
+        path: path + query,
         headers: { ...readable(headers, Boolean(tap && request.verb)), ...repeated(incoming.rawHeaders) },
         authorization,
         body: bytes,

@@ -23,6 +23,8 @@ export interface Placement {
   readonly scope?: readonly string[];
   /** The base URL of a process outside the cluster. Without it, the operator is behind its Service. */
   readonly url?: string;
+  /** CEL that every request must meet. */
+  readonly condition?: string | undefined;
 }
 
 export const CONFIGURATION_KINDS: Readonly<Record<Webhook["type"], Kind>> = {
@@ -84,6 +86,10 @@ export function entriesOf(
         ...byName("In", placement.scope),
         ...byName("NotIn", namespaces),
       ];
+      const matchConditions = [
+        ...(condition ? [{ name: "not-the-operator", expression: `!(${condition})` }] : []),
+        ...(placement.condition ? [{ name: "for-this-process", expression: placement.condition }] : []),
+      ];
       const rule = {
         apiGroups: [kind.group],
         apiVersions: [kind.version],
@@ -102,7 +108,7 @@ export function entriesOf(
         rules: [rule],
         ...(within.length > 0 && { namespaceSelector: { matchExpressions: within } }),
         ...(selector.length > 0 && { objectSelector: { matchExpressions: selector } }),
-        ...(condition && { matchConditions: [{ name: "not-the-operator", expression: `!(${condition})` }] }),
+        ...(matchConditions.length > 0 && { matchConditions }),
       };
     });
 }

@@ -19,9 +19,14 @@ export function installedName(operator: string, home: string): string {
   return `${operator}.${home}`;
 }
 
-/** The configurations that a process outside the cluster registers. Copies with one scope share them. */
-export function registeredName(operator: string, scope: readonly string[] | undefined): string {
-  return `${operator}.url.${scope?.length ? digest([...new Set(scope)].sort().join(), 10) : "all"}`;
+/** The configurations that a process outside the cluster registers. Copies that hear the same requests share them. */
+export function registeredName(
+  operator: string,
+  scope: readonly string[] | undefined,
+  condition?: string,
+): string {
+  const limits = [...[...new Set(scope)].sort(), ...(condition ? [condition] : [])];
+  return `${operator}.url.${limits.length > 0 ? digest(limits.join(), 10) : "all"}`;
 }
 
 /** The PriorityClass that a probe makes in a dry run. */

@@ -27,6 +27,7 @@ export interface Registrant {
   readonly scope: readonly string[] | undefined;
   /** Without a path. */
   readonly url: string;
+  readonly condition: string | undefined;
   readonly log: Log;
   /** Its calls end when the operator begins to stop. */
   readonly client: Client;
@@ -49,8 +50,8 @@ export class Registration {
   readonly #seen = new Set<Target>();
 
   constructor(self: Registrant) {
-    const { operator, scope } = self;
-    const name = registeredName(operator.name, scope);
+    const { operator, scope, condition } = self;
+    const name = registeredName(operator.name, scope, condition);
     const types = typesOf(operator);
     this.#self = self;
     // Conversion alone still needs a probe, before a CRD is made to depend on this process.

@@ -12,8 +12,6 @@ import { startControlPlane } from "../../../dist/testing/index.js";
 import { CASES, shortfallOf } from "./cases.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-/** Its webhooks judge every Namespace, and refuse them all while it is down. */
-const ALONE = "example-tenant";
 
 const program = new Command("npm run verify:suite --")
   .argument("[name...]", "parts of the names of the cases to run")
@@ -48,9 +46,7 @@ try {
   const drain = async (queue) => {
     for (let job = queue.shift(); job; job = queue.shift()) await run(job, kubeconfig, env);
   };
-  const together = due.filter(({ name }) => name !== ALONE);
-  await Promise.all(Array.from({ length: flags.jobs }, () => drain(together)));
-  await drain(due.filter(({ name }) => name === ALONE));
+  await Promise.all(Array.from({ length: flags.jobs }, () => drain(due)));
 } finally {
   for (const end of endings) await end();
 }

@@ -1,5 +1,6 @@
 // Someone else deletes or edits a child.
 import { StatefulSet } from "../../../kinds/index.ts";
+import { pointerTo } from "../../../runtime/seeing/diff.ts";
 import { isRecord } from "../../../wire/object.ts";
 import { ignore } from "../../crds.ts";
 import type { Reference } from "../judge/reference.ts";
@@ -70,12 +71,9 @@ export function editChild(reference: Reference, title: string, paths: readonly P
         const old = valueAt(child.object, path);
         if (old === undefined) continue;
         const value = typeOf(child.object) === "/Secret" ? btoa("edited") : editOf(old);
-        const pointer = path
-          .map((step) => `/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`)
-          .join("");
         const options = { namespace, fieldManager: "kubectl-edit" };
         const edited = await stage.client
-          .patch(kind, name, [{ op: "replace", path: pointer, value }], options)
+          .patch(kind, name, [{ op: "replace", path: pointerTo(path), value }], options)
           .catch(ignore(400, 403, 404, 422));
         if (!edited) continue;
         scene.fire(`someone edits ${pathText(path)} of ${title}`);

@@ -56,18 +56,13 @@ export const sleepThrough: Fault = {
     scene.strictness = "loose";
     await scene.run.kill();
     await act();
-    if (scene.step === scene.steps.length) await wake(scene);
+    if (scene.step === scene.steps.length) await scene.run.wake();
   },
   async duringNext(scene, act): Promise<void> {
     await act();
-    await wake(scene);
+    await scene.run.wake();
   },
 };
-
-async function wake({ run }: Scene): Promise<void> {
-  run.story.push("The operator is started again.");
-  await run.start();
-}
 
 export const restart: Fault = {
   async after(scene): Promise<void> {

@@ -96,7 +96,8 @@ export class Reference {
         return shape.origin === "other" || this.#optional[step]?.has(title) ? [] : difference;
       const fields = difference.fields.filter(
         (field) =>
-          !this.isMasked(title, field.path) && !(strictness === "loose" && isStickyDefault(shape, field)),
+          !this.isMasked(title, field.path) &&
+          !(strictness === "loose" && (isStickyDefault(shape, field) || isStickyList(shape, field))),
       );
       return fields.length > 0 ? { ...difference, fields } : [];
     });
@@ -128,6 +129,11 @@ function isStickyDefault({ object }: Shape, { path, from }: FieldChange): boolea
   if (!path.endsWith(".imagePullPolicy")) return false;
   const image = diffOf({}, object).find((field) => field.path === path.replace(/PullPolicy$/, ""))?.to;
   return typeof image === "string" && from === (/:(?!latest$)[^/]+$/.test(image) ? "IfNotPresent" : "Always");
+}
+
+/** An apply cannot take away a list with keys that it once sent empty. */
+function isStickyList({ origin }: Shape, { from, to }: FieldChange): boolean {
+  return origin === "child" && from === undefined && Array.isArray(to) && to.length === 0;
 }
 
 function differences(expected: ReadonlyMap<string, Shape>, actual: ReadonlyMap<string, Shape>): Difference[] {

@@ -43,6 +43,7 @@ const KEPT_TYPES = [
 
 /** "Deployment web", with the namespace if it is not the scenario's. */
 export function titleOf({ kind, namespace, name }: Address, home: string): string {
+  if (kind.group === "" && kind.kind === "Namespace" && name === home) return "Namespace of the scenario";
   const place = kind.namespaced && namespace && namespace !== home ? `${namespace}/` : "";
   return `${kind.kind} ${place}${name}`.replace(UID, "<uid>");
 }

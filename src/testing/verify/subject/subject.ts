@@ -1,5 +1,6 @@
 import type { ClusterConfig } from "../../../client/index.ts";
 import type { Kind } from "../../../schema/kind.ts";
+import type { WebhookServing } from "../../../webhooks/options.ts";
 import type { TestCluster } from "../../cluster.ts";
 import type { Crd, Installable } from "../../crds.ts";
 import type { Grant } from "./permissions.ts";
@@ -30,6 +31,14 @@ export interface Identity {
   readonly grants?: readonly Grant[];
 }
 
+/** A copy of the operator whose webhooks hear only some requests. */
+export interface Confinement {
+  readonly account: ClusterConfig;
+  readonly webhooks: WebhookServing;
+  /** Removes the webhooks that a dead life left, which would refuse those requests. */
+  clear(): Promise<void>;
+}
+
 /** What `identify` may use. */
 export interface Premises {
   readonly cluster: TestCluster;
@@ -54,5 +63,7 @@ export interface Subject {
   readonly exclusive?: string;
   readonly notes: readonly string[];
   identify(premises: Premises): Promise<Identity>;
-  launcher(config: ClusterConfig): Promise<Launcher>;
+  /** Present if it serves webhooks. `condition` is CEL, as in `matchConditions`. */
+  confine?(cluster: TestCluster, condition: string): Promise<Confinement>;
+  launcher(config: ClusterConfig, webhooks?: WebhookServing): Promise<Launcher>;
 }

@@ -1,5 +1,6 @@
 import { isApiError } from "../../../client/errors.ts";
 import { messageOf } from "../../../wire/errors.ts";
+import type { UnknownObject } from "../../../wire/object.ts";
 import { pause } from "../../../wire/time.ts";
 import { ignore } from "../../crds.ts";
 import type { FaultProxy } from "../../proxy/proxy.ts";
@@ -10,6 +11,7 @@ import { CannotVerifyError } from "../names.ts";
 import type { Step } from "../scenario.ts";
 import type { Life } from "../subject/subject.ts";
 import type { Lane } from "../world/lanes.ts";
+import { idOf } from "../world/observer.ts";
 import type { Stage } from "../world/stage.ts";
 import { applyAsUser } from "./apply.ts";
 import type { Ledger } from "./ledger.ts";
@@ -34,6 +36,7 @@ const LONGEST_TICK = 50;
 const START_LIMIT = 60_000;
 const LULL_LIMIT = 1500;
 const MOST_WRITES = 5000;
+const UNHEARD = /(failed calling|conversion) webhook.*(connection refused|connection reset|EOF|x509)/;
 
 /** One run in one lane: the operator's lives, the user's acts, and the waiting between them. */
 export class Run {
@@ -46,6 +49,7 @@ export class Run {
   readonly story: string[] = [];
   /** The resourceVersion of the user's latest write. */
   version = "0";
+  readonly #applied = new Map<string, UnknownObject>();
   #life: Life | undefined;
   #death: string | undefined;
   /** Work that a fault began by itself, such as a restart. */
@@ -111,11 +115,32 @@ export class Run {
       });
   }
 
+  /** Starts the operator, if a fault has left it down. */
+  async wake(): Promise<void> {
+    if (this.isUp) return;
+    this.story.push("The operator is started again.");
+    await this.start();
+  }
+
+  /** A request that needs a webhook cannot pass while the operator is down, so the user waits for that to end. */
+  async #asUser<T>(request: () => Promise<T>): Promise<T> {
+    for (const until = performance.now() + this.pace.cluster; ; await this.#tick()) {
+      try {
+        return await request();
+      } catch (error) {
+        const unheard = isApiError(error, 500) && UNHEARD.test(error.message);
+        if (!unheard || !this.lane.confinement || performance.now() > until) throw error;
+        if (!this.#background) await this.wake();
+      }
+    }
+  }
+
   async apply({ objects, title, generated }: Step): Promise<void> {
     const { stage, lane, ledger } = this;
     for (const object of objects) {
       const kind = await stage.kindOf(object);
-      const { name = "", namespace: given = "default" } = object.metadata ?? {};
+      const { name: written = "", namespace: given = "default" } = object.metadata ?? {};
+      const name = lane.isOfScenario && !kind.namespaced ? lane.namespace : written;
       const namespace = !kind.namespaced ? undefined : given === lane.standsFor ? lane.namespace : given;
       const address = { kind, namespace, name };
       await stage.observer.follow(kind);
@@ -125,8 +150,10 @@ export class Run {
         );
       }
       ledger.note(address, "scenario", stage.isParentKind(object));
+      const earlier = this.#applied.get(idOf(address));
       try {
-        const stored = await applyAsUser(stage.client, address, object);
+        const stored = await this.#asUser(() => applyAsUser(stage.client, address, object, earlier));
+        this.#applied.set(idOf(address), object);
         ledger.expect(kind, stored.metadata);
         this.version = String(Math.max(Number(this.version), Number(stored.metadata.resourceVersion)));
       } catch (error) {
@@ -151,8 +178,9 @@ export class Run {
   async remove(sightings: readonly Sighting[]): Promise<void> {
     for (const { address, object } of sightings.toReversed()) {
       this.ledger.excuse(object);
-      const held = await this.stage.client
-        .delete(address.kind, address.name, { namespace: address.namespace })
+      const held = await this.#asUser(() =>
+        this.stage.client.delete(address.kind, address.name, { namespace: address.namespace }),
+      )
         .catch(ignore(404, 409))
         .catch((error: unknown) => {
           throw isApiError(error)
@@ -208,6 +236,7 @@ export class Run {
     const life = this.#life;
     this.#life = undefined;
     await life?.stop();
+    await this.lane.confinement?.clear();
     this.proxy.releaseAll();
     this.proxy.resetConnections();
     // A write that was on its way may yet land, and must be swept too.

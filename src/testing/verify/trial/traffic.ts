@@ -1,7 +1,8 @@
 import type { Status } from "../../../client/errors.ts";
+import { Namespace } from "../../../kinds/index.ts";
 import { resourceName } from "../../../schema/kind.ts";
 import { isRecord } from "../../../wire/object.ts";
-import type { Tap } from "../../proxy/exchange.ts";
+import type { Detour, Tap } from "../../proxy/exchange.ts";
 import { isWrite, type ProxiedRequest } from "../../proxy/request.ts";
 import { titleOf } from "../judge/state.ts";
 import { allowsEverywhere } from "../subject/permissions.ts";
@@ -80,17 +81,24 @@ export class Traffic implements Tap {
     this.#reads.clear();
   }
 
-  async before(request: ProxiedRequest): Promise<string | undefined> {
+  async before(request: ProxiedRequest): Promise<Detour | undefined> {
     const { verb, group = "", resource = "", subresource, namespace, name = "*", query } = request;
     const { namespace: home, standsFor } = this.#lane;
     this.requests++;
     const kind = verb && this.#stage.kindAt(group, resource);
-    if (home !== standsFor && namespace === standsFor)
-      this.strayed ??= `the operator asks for the namespace ${namespace}`;
+    // A Namespace that the scenario makes counts as being inside itself.
+    const isHomeKind = this.#lane.isOfScenario && group === "" && resource === Namespace.plural;
+    const place = isHomeKind ? name : namespace;
+    if (home !== standsFor && place === standsFor)
+      this.strayed ??= `the operator asks for the namespace ${place}`;
     if (!isWrite(request)) {
       this.#read(request);
       if (verb === "list" && query.resourceVersion === "0") this.mayReadStale = true;
       if (query.sendInitialEvents && !this.#stage.subject.native) this.mayReadStale = true;
+      if (isHomeKind && !request.name) {
+        const fieldSelector = [query.fieldSelector, `metadata.name=${home}`].filter(Boolean).join();
+        return { query: { fieldSelector } };
+      }
       return kind?.namespaced ? this.#confined(request) : undefined;
     }
     if (!kind || query.dryRun || subresource === "token") return undefined;
@@ -101,7 +109,7 @@ export class Traffic implements Tap {
       ((namespace && namespace === account?.namespace) || this.#isRegistration(request))
     )
       return undefined;
-    if (resource !== "events" && namespace !== home)
+    if (resource !== "events" && place !== home)
       this.strayed ??= `the operator writes ${titleOf(address, home)}`;
     if (HOUSEKEEPING.test(resourceName(kind))) return undefined;
 
@@ -205,12 +213,12 @@ export class Traffic implements Tap {
   }
 
   /** Narrows a read of all namespaces to the lane's, unless RBAC is to refuse it. */
-  #confined(request: ProxiedRequest): string | undefined {
+  #confined(request: ProxiedRequest): Detour | undefined {
     const { namespace, standsFor } = this.#lane;
     const { grants } = this.#stage.identity;
     if (request.namespace || namespace === standsFor || (grants && !allowsEverywhere(grants, request)))
       return undefined;
-    return request.path.replace(/\/([^/]+)\/?$/, `/namespaces/${namespace}/$1`);
+    return { path: request.path.replace(/\/([^/]+)\/?$/, `/namespaces/${namespace}/$1`) };
   }
 
   #noteRefusal(
