@@ -13,7 +13,7 @@ export function decodeText(input: string | Uint8Array, source: string): string {
   }
 }
 
-function encodingOf([first, second]: Uint8Array): string {
+export function encodingOf([first, second]: Uint8Array): string {
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return "UTF-16LE";
   if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return "UTF-16BE";
   return "UTF-8";

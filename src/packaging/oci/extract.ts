@@ -19,6 +19,8 @@ import { readTar, type TarEntry } from "./tar.ts";
 export interface Limits {
   readonly bytes?: number;
   readonly entries?: number;
+  /** The one folder, by its path from the root, whose files are wanted. Other entries are only checked. */
+  readonly within?: string;
 }
 
 const MAX_LINK_HOPS = 40;
@@ -88,6 +90,8 @@ class Extraction {
     if (path === "") return;
     const parent = parentOf(path);
     if (this.#rules.layered && basename(path).startsWith(WHITEOUT)) return this.#whiteOut(path, layer);
+    const { within } = this.#rules.limits;
+    if (within && (type === "file" || type === "link") && !path.startsWith(`${within}/`)) return;
     const target = join(this.#root, path);
     if (type === "directory" && this.#links.has(path)) this.#remove(path);
     const existing = lstatSync(target, { throwIfNoEntry: false });

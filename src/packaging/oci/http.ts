@@ -1,6 +1,7 @@
+import { lookup } from "node:dns";
 import { once } from "node:events";
 import { type IncomingMessage, request as plainRequest } from "node:http";
-import { connect, isIP, type Socket } from "node:net";
+import { connect, isIP, type LookupFunction, type Socket } from "node:net";
 import { pipeline } from "node:stream/promises";
 import { connect as connectTls } from "node:tls";
 import { hostOf, portOf, proxyFromEnvironment } from "../../client/address.ts";
@@ -23,11 +24,14 @@ export interface Network {
   /** How long a server may be silent. */
   readonly silenceMs: number;
   readonly signal: AbortSignal | undefined;
+  /** Throws for an IP address that must not be connected to. */
+  readonly guard?: ((address: string) => void) | undefined;
 }
 
 /** No answer came, or it broke off. */
 export class Unreachable extends SetpointError {
   readonly code: string;
+  readonly reason: string;
 
   constructor(url: URL, cause: unknown) {
     const { code = "", reason } = cause as { code?: string; reason?: string };
@@ -36,9 +40,9 @@ export class Unreachable extends SetpointError {
       : NOT_TLS.test(code)
         ? "it does not speak TLS, so name it with --insecure-registry if you trust the network"
         : "check its name, the network and HTTPS_PROXY";
-    super(
-      `Cannot reach the registry at ${url.host} (${oneLine(reason ?? messageOf(cause), 120)}): ${remedy}.`,
-    );
+    const said = oneLine(reason ?? messageOf(cause), 120);
+    super(`Cannot reach the registry at ${url.host} (${said}): ${remedy}.`);
+    this.reason = said;
     this.code = code;
   }
 }
@@ -87,7 +91,7 @@ export async function* bodyOf(response: IncomingMessage, url: URL): AsyncGenerat
   }
 }
 
-async function dial(url: URL, { env, silenceMs, signal }: Network): Promise<Socket> {
+async function dial(url: URL, { env, silenceMs, signal, guard }: Network): Promise<Socket> {
   const setting = isLoopback(url) ? undefined : proxyFromEnvironment(url, env);
   const proxy = setting ? new URL(setting) : undefined;
   const open = async (socket: Socket, event: string): Promise<Socket> => {
@@ -104,7 +108,9 @@ async function dial(url: URL, { env, silenceMs, signal }: Network): Promise<Sock
   };
   const first = proxy ?? url;
   const address = { host: hostOf(first), port: portOf(first), autoSelectFamilyAttemptTimeout: 2000, signal };
-  const wire = await open(connect(address), "connect");
+  if (isIP(hostOf(url))) guard?.(hostOf(url));
+  const checked = guard && !proxy ? { ...address, lookup: guarded(guard) } : address;
+  const wire = await open(connect(checked), "connect");
   try {
     const socket = await secure(wire, first);
     if (!proxy) return socket;
@@ -114,4 +120,17 @@ async function dial(url: URL, { env, silenceMs, signal }: Network): Promise<Sock
     wire.destroy();
     throw error;
   }
+}
+
+/** Checks the very addresses that the socket will use, so a name cannot change its answer in between. */
+function guarded(guard: (address: string) => void): LookupFunction {
+  return (host, options, done) =>
+    lookup(host, options, (error, found, family) => {
+      try {
+        if (!error) for (const each of [found].flat()) guard(typeof each === "string" ? each : each.address);
+      } catch (refusal) {
+        return done(refusal as Error, "");
+      }
+      done(error, found, family);
+    });
 }

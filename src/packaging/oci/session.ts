@@ -18,6 +18,8 @@ export interface RegistryOptions {
   readonly insecure?: readonly string[] | undefined;
   readonly silenceMs?: number | undefined;
   readonly signal?: AbortSignal | undefined;
+  /** Throws for an IP address that must not be connected to. */
+  readonly guard?: Network["guard"];
 }
 
 const RETRY_MS = [250, 1000];
@@ -39,12 +41,12 @@ export class Session {
   #credential: Promise<Credential | undefined> | undefined;
 
   constructor(reference: Reference, access: "pull" | "pull,push", options: RegistryOptions) {
-    const { env = environment(), silenceMs = 60_000, signal } = options;
+    const { env = environment(), silenceMs = 60_000, signal, guard } = options;
     const { registry, repository } = reference;
     this.#reference = reference;
     this.#scope = `repository:${repository}:${access}`;
     this.#options = options;
-    this.#network = { env, silenceMs, signal };
+    this.#network = { env, silenceMs, signal, guard };
     this.#origin = new URL(`https://${registry === DOCKER_HUB ? "registry-1.docker.io" : registry}`);
   }
 

@@ -63,7 +63,7 @@ export function isGzip(head: Uint8Array): boolean {
   return head[0] === 0x1f && head[1] === 0x8b;
 }
 
-async function* decompressed(bytes: Bytes, source: string): AsyncGenerator<Uint8Array> {
+export async function* decompressed(bytes: Bytes, source: string): AsyncGenerator<Uint8Array> {
   const rest = (async function* (): AsyncGenerator<Uint8Array> {
     yield* bytes;
   })();
