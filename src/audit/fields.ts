@@ -1,9 +1,9 @@
 // What is audited was written by strangers and checked by no server, so any field may have any type.
 import { isRecord, type KubeObject } from "../wire/object.ts";
 import { type Labels, type Requirement, satisfies } from "../wire/selector.ts";
+import type { FieldPath } from "../wire/yaml-places.ts";
 
-/** The keys and indexes that lead to a field. */
-export type Path = readonly (string | number)[];
+export type Path = FieldPath;
 
 export function at(value: unknown, ...path: Path): unknown {
   let found = value;

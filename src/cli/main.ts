@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { ownPackage } from "./package.ts";
+import { declareAuditing } from "./program/audit.ts";
 import { declareBuilding } from "./program/build.ts";
 import { withUsageErrors } from "./program/declare.ts";
 import { declareDeploying } from "./program/deploy.ts";
@@ -19,6 +20,7 @@ function program(args: readonly string[]): Command {
   declareWriting(root, args);
   declareUnderstanding(root);
   declareProving(root);
+  declareAuditing(root);
   declareShipping(root);
   declareBuilding(root);
   declareDeploying(root);

@@ -3,6 +3,7 @@ import { endOfJsonString, parseJson } from "./json.ts";
 import { isRecord, type UnknownObject } from "./object.ts";
 import { decodeText, lineAt } from "./text.ts";
 import { MAX_DEPTH, MAX_MIB, type Refuse, TOO_DEEP } from "./yaml-limits.ts";
+import { type FieldPath, offsetFinder } from "./yaml-places.ts";
 import { parseSyntax } from "./yaml-syntax.ts";
 import { type Expansion, ValueBuilder } from "./yaml-values.ts";
 
@@ -10,8 +11,19 @@ export { writeYaml } from "./yaml-write.ts";
 
 interface Located {
   readonly value: unknown;
+  /** Where a field is in the text, or else the nearest one above it. */
+  offsetOf(path: FieldPath): number;
   /** Throws an error that names the document's first line. */
   refuse(problem: string): never;
+}
+
+/** A document, and where its parts were written. */
+export interface SourceDocument {
+  readonly value: unknown;
+  /** Its Kubernetes objects, each with the way to it. Throws if it is neither an object nor a list. */
+  objects(): { object: UnknownObject; path: FieldPath }[];
+  /** The line of a field, or else of the nearest one above it. */
+  lineOf(path: FieldPath): number;
 }
 
 /** Files that were joined with `cat` have a byte order mark at the start of each. */
@@ -25,12 +37,15 @@ export function readYaml(input: string | Uint8Array, source: string): unknown[] 
 
 /** The Kubernetes objects of a YAML or JSON file. A list gives its items. */
 export function readObjects(input: string | Uint8Array, source: string): UnknownObject[] {
-  return readDocuments(input, source).flatMap((document) =>
-    objectsIn(document.value, "the document", document),
-  );
+  return readDocuments(input, source).flatMap((document) => document.objects().map(({ object }) => object));
 }
 
-function objectsIn(value: unknown, what: string, document: Located): UnknownObject[] {
+function objectsIn(
+  value: unknown,
+  what: string,
+  document: Located,
+  path: FieldPath,
+): ReturnType<SourceDocument["objects"]> {
   if (!isRecord(value)) {
     return document.refuse(`${what} is not a Kubernetes object: give a mapping with apiVersion and kind`);
   }
@@ -47,7 +62,11 @@ function objectsIn(value: unknown, what: string, document: Located): UnknownObje
     // The server leaves apiVersion and kind out of the items of, say, a PodList.
     const implied = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
     return (items ?? []).flatMap((item: unknown, index) =>
-      objectsIn(isRecord(item) ? { ...implied, ...item } : item, `item ${index + 1} of ${what}`, document),
+      objectsIn(isRecord(item) ? { ...implied, ...item } : item, `item ${index + 1} of ${what}`, document, [
+        ...path,
+        "items",
+        index,
+      ]),
     );
   }
   for (const field of ["apiVersion", "kind"]) {
@@ -62,10 +81,11 @@ function objectsIn(value: unknown, what: string, document: Located): UnknownObje
       document.refuse(`the ${field} of ${what} is not text: put it in quotes`);
     }
   }
-  return [value as UnknownObject];
+  return [{ object: value as UnknownObject, path }];
 }
 
-function readDocuments(input: string | Uint8Array, source: string): Located[] {
+/** As `readYaml`, for a reader that reports lines. */
+export function readDocuments(input: string | Uint8Array, source: string): SourceDocument[] {
   if (Buffer.byteLength(input) > MAX_MIB * 2 ** 20) {
     throw new SetpointError(`${source} is larger than ${MAX_MIB} MiB: split it into several files.`);
   }
@@ -79,11 +99,17 @@ function readDocuments(input: string | Uint8Array, source: string): Located[] {
     throw new SetpointError(`${source}:${lineAt(text, at)}: ${problem}.${hint}`);
   };
   const expansion: Expansion = { values: 0, characters: 0 };
-  const documents: Located[] = [];
+  const documents: SourceDocument[] = [];
   let start = 0;
   const readUpTo = (end: number): void => {
+    const offset = start;
     for (const document of readPart(text.slice(start, end), expansion, from(start, refuse))) {
-      if (document.value !== null) documents.push(document);
+      if (document.value === null) continue;
+      documents.push({
+        value: document.value,
+        objects: () => objectsIn(document.value, "the document", document, []),
+        lineOf: (path) => lineAt(text, offset + document.offsetOf(path)),
+      });
     }
   };
   for (const separator of text.matchAll(SEPARATOR)) {
@@ -108,17 +134,22 @@ function* readPart(text: string, expansion: Expansion, refuse: Refuse): Generato
     if (start === undefined) return;
     const json = text[start] === "{" ? readJson(text, start, read > 0, refuse) : undefined;
     if (!json) break;
-    yield { value: json.value, refuse: (problem) => refuse(start, problem) };
+    const offsetOf = offsetFinder(text.slice(start, json.end), 0, start);
+    yield { value: json.value, offsetOf, refuse: (problem) => refuse(start, problem) };
     read = json.end;
   }
   const [yaml, refuseInYaml] = [text.slice(read), from(read, refuse)];
   const control = yaml.search(CONTROL);
   if (control >= 0)
     refuseInYaml(control, "there is a control character: remove it, or escape it in double quotes");
-  for (const { contents } of parseSyntax(yaml, refuseInYaml)) {
+  for (const [index, { contents }] of parseSyntax(yaml, refuseInYaml).entries()) {
     const value = new ValueBuilder(expansion, refuseInYaml).value(contents);
     const start = contents?.range[0] ?? 0;
-    yield { value, refuse: (problem) => refuseInYaml(start, problem) };
+    yield {
+      value,
+      offsetOf: offsetFinder(yaml, index, read),
+      refuse: (problem) => refuseInYaml(start, problem),
+    };
   }
 }
 

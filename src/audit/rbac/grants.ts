@@ -73,21 +73,19 @@ function roleKey(kind: string | undefined, name: string = "", namespace: string 
   return kind === "Role" ? `Role/${namespace}/${name}` : `ClusterRole/${name}`;
 }
 
-/** The cluster's own roles that this one adds its rules to, or replaces. */
+/** Whether it is one of Kubernetes's own, as read from a cluster. */
+export function isDefault(object: KubeObject): boolean {
+  const label = textAt(object, "metadata", "labels", "kubernetes.io/bootstrapping");
+  return label === "rbac-defaults" && textAt(object, "metadata", "uid") !== undefined;
+}
+
+/** The cluster's own roles that this one replaces, or adds its rules to. */
 function joinedBy(role: KubeObject): string[] {
+  const name = nameOf(role);
+  if (!isDefault(role) && (BUILT_IN_ROLES.has(`ClusterRole/${name}`) || name.startsWith("system:")))
+    return [name];
   const labels = labelsAt(role, "metadata", "labels");
-  if (labels["kubernetes.io/bootstrapping"] && nameOf(role).startsWith("system:")) return [];
-  const joined = ["view", "edit", "admin"].filter(
-    (name) => labels[`${RBAC}/aggregate-to-${name}`] === "true",
-  );
-  const replaces = BUILT_IN_ROLES.has(`ClusterRole/${nameOf(role)}`) || nameOf(role).startsWith("system:");
-  // The server fills an aggregated role from the others, which are counted on their own.
-  if (
-    labels["kubernetes.io/bootstrapping"] &&
-    listAt(role, "aggregationRule", "clusterRoleSelectors").length > 0
-  )
-    return [];
-  return replaces && !labels["kubernetes.io/bootstrapping"] ? [nameOf(role)] : joined;
+  return ["view", "edit", "admin"].filter((each) => labels[`${RBAC}/aggregate-to-${each}`] === "true");
 }
 
 /** Whoever may bind a role by name can take its rules. */
@@ -114,10 +112,17 @@ class Roles {
     this.#clusterRoles = roles.filter(({ kind }) => kind === "ClusterRole");
   }
 
-  grants(key: string, { holders, namespace, object, path }: Binding): Grant[] {
-    const roles = this.#byKey.get(key);
-    if (roles)
-      return [...this.#withAggregated(roles)].flatMap((role) => this.written(role, holders, namespace));
+  grants(key: string, binding: Binding): Grant[] {
+    const roles = this.#byKey.get(key) ?? [];
+    const written = [...this.#withAggregated(roles)].flatMap((role) =>
+      this.written(role, binding.holders, binding.namespace),
+    );
+    // The server restores the rules of its own roles, so shipping an empty cluster-admin hides nothing.
+    const isKnown = BUILT_IN_ROLES.has(key) ? roles.some(isDefault) : roles.length > 0;
+    return isKnown ? written : [...written, ...this.#outside(key, binding)];
+  }
+
+  #outside(key: string, { holders, namespace, object, path }: Binding): Grant[] {
     const binding = { holders, namespace, object, path, outside: key };
     const { rules = [], partial } = BUILT_IN_ROLES.get(key) ?? { partial: true };
     const permissions = this.#counted(

@@ -176,9 +176,14 @@ export function isBound({ holders }: Grant): boolean {
   return holders.some(({ kind }) => kind !== "ClusterRole");
 }
 
+/** Grants to different holders are different findings, so that each can be waived alone. */
+export function holdersKey({ holders, outside }: Grant): string {
+  return JSON.stringify([outside, holders]);
+}
+
 /** The start of a sentence about these grants: who holds them. */
 export function whoOf(grants: readonly Grant[]): string {
-  const who = inWords(new Set(grants.flatMap(({ holders }) => holders.map(holderText))), 3);
+  const who = inWords(new Set(grants.flatMap(({ holders }) => holders.map(holderText))), 10);
   const through = grants[0]?.outside;
   return `${who.replace(/^e/, "E")}${through ? `, through ${through},` : ""}`;
 }
@@ -196,7 +201,7 @@ interface Use {
   readonly wide: boolean;
 }
 
-/** One finding for each role and rule, at the first place that gives the power. */
+/** One finding for each role, holder and rule, at the first place that gives the power. */
 export function checkPowers({ grants }: Audited): Hit[] {
   const bound = grants.filter(isBound);
   const uses = POWERS.flatMap((power) => {
@@ -210,7 +215,9 @@ export function checkPowers({ grants }: Audited): Hit[] {
     });
   });
   return [...groupBy(uses, ({ grant }) => grant.object).values()].flatMap((ofRole) =>
-    [...groupBy(ofRole, ({ power, wide }) => `${power.rule} ${wide}`).values()].map(hitOf),
+    [
+      ...groupBy(ofRole, ({ power, wide, grant }) => `${power.rule} ${wide} ${holdersKey(grant)}`).values(),
+    ].map(hitOf),
   );
 }
 

@@ -4,7 +4,7 @@ import { groupBy, inWords, pathText, textAt } from "../fields.ts";
 import { BUILT_IN_ROLES } from "../rbac/built-in-roles.ts";
 import type { Grant, Holder } from "../rbac/grants.ts";
 import { describePermissions, type Permission, resourceText } from "../rbac/permissions.ts";
-import { isBound, isEverything, readsSecrets, whereOf, whoOf } from "./access.ts";
+import { holdersKey, isBound, isEverything, readsSecrets, whereOf, whoOf } from "./access.ts";
 import type { Audited, Hit, Severity } from "./catalog.ts";
 
 const READS = ["get", "list", "watch"];
@@ -15,10 +15,10 @@ const EVERYONE = [
   "system:anonymous",
 ];
 
-/** The grants of each written rule, however many bindings it has. */
+/** The grants of each written rule and holder, in however many namespaces. */
 function byPlace(grants: readonly Grant[]): [Grant, ...Grant[]][] {
   return [...groupBy(grants, ({ object }) => object).values()].flatMap((ofRole) => [
-    ...groupBy(ofRole, ({ path, outside }) => `${pathText(path)} ${outside}`).values(),
+    ...groupBy(ofRole, (grant) => `${pathText(grant.path)} ${holdersKey(grant)}`).values(),
   ]);
 }
 

@@ -9,11 +9,11 @@ interface Reference {
   readonly path: Path;
 }
 
-/** Parts of Kubernetes's own types, whose namespaces Kubernetes itself guards or only matches against. */
-const EMBEDDED = /^(metadata|podAffinity|podAntiAffinity|dataSourceRef|claimRef|networkPolicyPeers)$/;
-/** Things outside Kubernetes that are called namespaces too. */
+/** Parts of Kubernetes's own types, and the Gateway API's, whose references are guarded or ignored. */
+const EMBEDDED = /^(metadata|dataSourceRef|claimRef|storageos|parentRefs?|backendRefs?)$/;
+/** Things outside Kubernetes that are called namespaces too, and the senders that a policy matches. */
 const FOREIGN =
-  /(metrics?|cloudwatch|prometheus|vault|eventhubs?|servicebus|temporal|xml|user|process|network|host)_?namespaces?$/i;
+  /(metrics?|cloudwatch|prometheus|vault|eventhubs?|servicebus|temporal|xml|user|process|network|host|(from|match)\[\]source(not)?)_?namespaces?$/i;
 
 export function checkReferences({ objects }: Audited): Hit[] {
   return objects
@@ -38,7 +38,7 @@ export function checkReferences({ objects }: Audited): Hit[] {
         severity: secret ? "medium" : "low",
         object,
         path: references[0].path,
-        message: `Whoever writes a ${kind} can name ${secret ? "a Secret in " : ""}another namespace, in ${inWords(
+        message: `Each ${kind} can name ${secret ? "a Secret in " : ""}another namespace, in ${inWords(
           references.map(({ field }) => field),
           4,
         )}.`,
@@ -66,7 +66,8 @@ function isReference(name: string, field: string, schema: unknown, parent: unkno
   const isText = (each: unknown): boolean =>
     at(each, "type") === "string" && listAt(each, "enum").length === 0;
   if (FOREIGN.test(field.replaceAll(".", ""))) return false;
-  // A peer of a NetworkPolicy only says whom to let in.
-  if (/^namespaceSelector$|NamespaceSelector$/.test(name)) return !at(parent, "properties", "ipBlock");
+  // A peer of a NetworkPolicy and a term of a Pod's affinity only match against other namespaces.
+  if (at(parent, "properties", "ipBlock") || at(parent, "properties", "topologyKey")) return false;
+  if (/(^n|N)amespaceSelector$/.test(name)) return true;
   return /^namespaces?$|[a-z](N|_n)amespaces?$/.test(name) && (isText(schema) || isText(at(schema, "items")));
 }

@@ -15,7 +15,7 @@ const ICONS = { "icon.svg": "image/svg+xml", "icon.png": "image/png" };
 const LARGEST_ICON = 256 * 1024;
 
 /** A file beside the operator, or beside its `src` folder. */
-function beside(entry: string, name: string): string | undefined {
+export function beside(entry: string, name: string): string | undefined {
   const folder = dirname(entry);
   const folders = basename(folder) === "src" ? [folder, dirname(folder)] : [folder];
   return folders.map((each) => join(each, name)).find((path) => statOf(path)?.isFile());

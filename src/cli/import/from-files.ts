@@ -1,10 +1,9 @@
 import { createReadStream, readdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
-import { messageOf, SetpointError } from "../../wire/errors.ts";
+import { SetpointError } from "../../wire/errors.ts";
+import { bytesOf } from "../../wire/input.ts";
 import { isRecord, type UnknownObject } from "../../wire/object.ts";
 import { readObjects, readYaml } from "../../wire/yaml.ts";
-import { MAX_MIB } from "../../wire/yaml-limits.ts";
 import { statOf } from "../load/locate.ts";
 import { say } from "../terminal.ts";
 import { type Found, isCrd, recordAt } from "./crd.ts";
@@ -72,20 +71,4 @@ function crdsAmongOthers(bytes: Buffer, source: string): UnknownObject[] {
       throw error;
     return [];
   }
-}
-
-/** Stops just past the limit, for the reader to refuse. */
-async function bytesOf(stream: Readable, source: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of stream as AsyncIterable<Buffer>) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_MIB * 2 ** 20) break;
-    }
-  } catch (error) {
-    throw new SetpointError(`Cannot read ${source} (${messageOf(error)}): check its permissions.`);
-  }
-  return Buffer.concat(chunks);
 }

@@ -1,0 +1,162 @@
+import { Console } from "node:console";
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { bundleTarget } from "../../audit/targets/bundle.ts";
+import { chartTarget } from "../../audit/targets/chart.ts";
+import { manifestsTarget } from "../../audit/targets/manifests.ts";
+import type { Placing, Target } from "../../audit/targets/target.ts";
+import { isBundleFolder } from "../../packaging/olm/folder.ts";
+import { SetpointError } from "../../wire/errors.ts";
+import { lineAt } from "../../wire/text.ts";
+import type { ConnectFlags } from "../connect.ts";
+import { oneOf } from "../flags.ts";
+import { type InstallFlags, installOptions } from "../install-flags.ts";
+import { locateOperator, shownPath, statOf } from "../load/locate.ts";
+import { shippedOperators } from "../load/shipped.ts";
+import { UsageError } from "../terminal.ts";
+
+export interface TargetFlags
+  extends ConnectFlags,
+    Pick<InstallFlags, "namespace" | "watchNamespace" | "image"> {
+  readonly type?: string;
+  readonly cluster?: boolean;
+  readonly values?: readonly string[];
+  readonly set?: readonly string[];
+}
+
+export interface ReadTarget extends Target {
+  /** Only an operator's waivers are found unasked: a stranger's bundle or chart must not excuse itself. */
+  readonly waiversFile?: string;
+}
+
+const TYPES = ["bundle", "chart", "manifests", "operator"] as const;
+type Type = (typeof TYPES)[number];
+
+export function namesCluster({ cluster, kubeconfig, context }: TargetFlags): boolean {
+  return Boolean(cluster) || kubeconfig !== undefined || context !== undefined;
+}
+
+/** A flag that had no effect would leave the user believing in an audit that was not made. */
+export function refuseFlags<T extends object>(
+  flags: T,
+  names: readonly (keyof T & string)[],
+  problem: string,
+): void {
+  const given = names.find((name) => flags[name] !== undefined);
+  if (given) throw new UsageError(`--${given.replace(/[A-Z]/g, "-$&").toLowerCase()} ${problem}.`);
+}
+
+export async function readTarget(path: string | undefined, flags: TargetFlags): Promise<ReadTarget> {
+  const { namespace, scope } = installOptions(flags);
+  if (namesCluster(flags) === (path !== undefined))
+    throw new UsageError("Give one thing to audit: a bundle, manifests, a chart, an operator or --cluster.");
+  const type =
+    path === undefined
+      ? undefined
+      : flags.type === undefined
+        ? typeOf(path)
+        : oneOf("--type", flags.type, TYPES);
+  if (type !== "chart") refuseFlags(flags, ["values", "set"], "is only for a chart");
+  if (type !== "operator") refuseFlags(flags, ["image"], "is only for an operator");
+  if (type !== "operator" && type !== "bundle")
+    refuseFlags(flags, ["watchNamespace"], "is only for a bundle or an operator");
+  if (path !== undefined && type) return read(type, path, { namespace, watched: scope }, flags);
+  refuseFlags(flags, ["type"], "does not go with a cluster");
+  const [{ withClient }, { clusterTarget }] = await Promise.all([
+    import("../connect.ts"),
+    import("../../audit/targets/cluster.ts"),
+  ]);
+  return withClient(flags, (client) => clusterTarget(client, namespace));
+}
+
+/** Another version, placed as the target is. */
+export function earlierTarget(path: string, { namespace }: Target, flags: TargetFlags): Promise<Target> {
+  // Whoever named the type, so that no code would run, means it for both.
+  const type = flags.type === undefined ? typeOf(path) : oneOf("--type", flags.type, TYPES);
+  return read(type, path, { namespace, watched: installOptions(flags).scope }, flags);
+}
+
+function typeOf(path: string): Type {
+  const found = path === "-" ? undefined : statOf(path);
+  if (!found) return shippedOperators().has(path) ? "operator" : "manifests";
+  if (!found.isDirectory()) {
+    if (/\.[cm]?[jt]s$/.test(path)) return "operator";
+    return /\.(tgz|tar\.gz)$/.test(path) ? "chart" : "manifests";
+  }
+  if (isBundleFolder(path)) return "bundle";
+  if (statOf(join(path, "Chart.yaml"))) return "chart";
+  return holdsOperator(path) ? "operator" : "manifests";
+}
+
+/** Loading an operator runs its code, so any project's index.js is not enough. */
+function holdsOperator(folder: string): boolean {
+  try {
+    const entry = locateOperator(folder);
+    return basename(entry).startsWith("operator.") || /["']setpoint["']/.test(readFileSync(entry, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+async function read(type: Type, path: string, placing: Placing, flags: TargetFlags): Promise<ReadTarget> {
+  if (type === "operator") return operatorTarget(path, placing, flags.image);
+  if (!(type === "manifests" && path === "-") && !statOf(path))
+    throw new SetpointError(
+      `${path} does not exist: give a bundle, manifests, a chart or an operator on this machine, or pipe manifests to "setpoint audit -".`,
+    );
+  if (type === "bundle") return bundleTarget(path, placing);
+  if (type === "manifests") return manifestsTarget(path, placing);
+  return chartTarget(path, { ...placing, helm: await helm(), values: flags.values, set: flags.set });
+}
+
+/** The user's own Helm, or else one from conda-forge. */
+async function helm(): Promise<string> {
+  const [{ onPath }, { settingOf }, { programPath }] = await Promise.all([
+    import("../../testing/programs/conda.ts"),
+    import("../../testing/programs/find.ts"),
+    import("../../testing/programs/program.ts"),
+  ]);
+  const wanted = {
+    program: "helm",
+    package: "kubernetes-helm",
+    version: "3",
+    versionArgs: ["version", "--short"],
+  };
+  return onPath("helm", settingOf())[0] ?? programPath(wanted);
+}
+
+async function operatorTarget(
+  path: string,
+  placing: Placing,
+  image: string | undefined,
+): Promise<ReadTarget> {
+  const [{ loadOperator }, { manifestsOf }, { beside }] = await Promise.all([
+    import("../load/load.ts"),
+    import("../../packaging/manifests.ts"),
+    import("./manifests-project.ts"),
+  ]);
+  const entry = locateOperator(path);
+  // What the author's code logs as it loads must not end up among the findings.
+  globalThis.console = new Console(process.stderr);
+  const operator = await loadOperator(entry);
+  const { namespace = operator.name, watched: scope } = placing;
+  const text = readFileSync(entry, "utf8");
+  const origin = {
+    file: shownPath(entry),
+    line: lineAt(text, Math.max(0, text.search(/\bexport default\b/))),
+  };
+  const waiversFile = beside(entry, "audit-waivers.yaml");
+  // Without --image there is none to judge.
+  const objects = manifestsOf(operator, {
+    namespace,
+    scope,
+    image: image ?? `${operator.name}@sha256:${"0".repeat(64)}`,
+  });
+  return {
+    objects,
+    namespace,
+    notes: [],
+    originOf: () => origin,
+    waiversFile: waiversFile && shownPath(waiversFile),
+  };
+}

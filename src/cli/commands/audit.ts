@@ -1,0 +1,74 @@
+import { createReadStream } from "node:fs";
+import { auditObjects, type Finding, failing } from "../../audit/findings.ts";
+import { sarifOf } from "../../audit/output/sarif.ts";
+import { tableOf } from "../../audit/output/table.ts";
+import { SEVERITIES } from "../../audit/rules/catalog.ts";
+import { unusedWaivers, type Waiver, waiverProblem, waiversIn } from "../../audit/waivers.ts";
+import { bytesOf } from "../../wire/input.ts";
+import { stringifyJson } from "../../wire/json.ts";
+import { readYaml, writeYaml } from "../../wire/yaml.ts";
+import { oneOf } from "../flags.ts";
+import { ownPackage } from "../package.ts";
+import { print, say, UsageError } from "../terminal.ts";
+import { type LogFlags, printSmallestRbac } from "./audit-log.ts";
+import { earlierTarget, namesCluster, readTarget, refuseFlags, type TargetFlags } from "./audit-target.ts";
+
+export interface AuditFlags extends TargetFlags, LogFlags {
+  readonly since?: string;
+  readonly waive?: readonly string[];
+  readonly waivers?: string;
+  readonly failOn?: string;
+}
+
+const FORMATS = ["table", "json", "yaml", "sarif"] as const;
+
+export async function audit(path: string | undefined, flags: AuditFlags): Promise<void> {
+  const inputs = [path, flags.since, flags.waivers, ...(flags.auditLog ?? []), ...(flags.values ?? [])];
+  if (inputs.includes("")) throw new UsageError("A path is empty: name a file or a folder.");
+  if (inputs.filter((input) => input === "-").length > 1)
+    throw new UsageError('Only one input can be "-": put the others in files.');
+  if (flags.auditLog) {
+    refuseFlags(flags, ["since", "waive", "waivers", "failOn"], "does not go with --audit-log");
+    const target = path !== undefined || namesCluster(flags) ? await readTarget(path, flags) : undefined;
+    return printSmallestRbac(target, flags);
+  }
+  refuseFlags(flags, ["user", "resourceNames"], "needs --audit-log");
+  const format = oneOf("--output", flags.output ?? "table", FORMATS);
+  const threshold = oneOf("--fail-on", flags.failOn ?? "high", [...SEVERITIES, "never"]);
+  const given = (flags.waive ?? []).map(waiverOf);
+
+  const target = await readTarget(path, flags);
+  const waivers = [...(await waiversInFile(flags.waivers ?? target.waiversFile)), ...given];
+  const since = flags.since === undefined ? undefined : await earlierTarget(flags.since, target, flags);
+  say(...target.notes);
+  const findings = auditObjects(target.objects, { ...target, since: since?.objects, waivers });
+  for (const { rule } of unusedWaivers(findings, waivers))
+    say(`warning: A waiver of ${rule} covers no finding.`);
+  report(findings, format);
+  if (threshold !== "never" && failing(findings, threshold).length > 0) process.exitCode = 1;
+}
+
+function waiverOf(given: string): Waiver {
+  const [rule = "", ...reason] = given.split("=");
+  const waiver = { rule, reason: reason.join("=").trim() };
+  if (!waiver.reason) throw new UsageError(`--waive needs a reason: write --waive "${rule}=why it is safe".`);
+  const problem = waiverProblem(waiver);
+  if (problem) throw new UsageError(`--waive ${problem}.`);
+  return waiver;
+}
+
+async function waiversInFile(file: string | undefined): Promise<Waiver[]> {
+  if (file === undefined) return [];
+  return waiversIn(
+    readYaml(await bytesOf(file === "-" ? process.stdin : createReadStream(file), file), file),
+    file,
+  );
+}
+
+function report(findings: readonly Finding[], format: (typeof FORMATS)[number]): void {
+  if (format === "yaml") return void process.stdout.write(writeYaml([{ findings }]));
+  if (format === "table") return tableOf(findings).forEach(print);
+  const value = format === "json" ? { findings } : sarifOf(findings, ownPackage().version, process.cwd());
+  // What print() escapes can only be inside a string, where JSON reads the escape as the same character.
+  stringifyJson(value, 2).split("\n").forEach(print);
+}
