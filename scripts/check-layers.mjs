@@ -13,6 +13,7 @@ const LAYERS = [
   ["testing"],
   ["packaging", "audit"],
   ["engines"],
+  ["stateful"],
   ["index.ts"],
   ["runtime", "webhooks"],
   ["cache"],

@@ -1,6 +1,6 @@
-import { Cron } from "croner";
-import { childName, controller, field, operator, resource, TerminalError, z } from "setpoint";
+import { childName, controller, field, operator, resource, z } from "setpoint";
 import { Job } from "setpoint/kinds";
+import { runsAround } from "setpoint/stateful";
 
 export const CronJob = resource({
   group: "example.com",
@@ -75,27 +75,6 @@ const cronJobs = controller(CronJob, {
     report([job, ...active], due);
   },
 });
-
-/** The latest run at or before `now` (0 if there is none), and the first after it. */
-export function runsAround(now: number, schedule: string, timeZone: string): { due: number; next: number } {
-  try {
-    new Intl.DateTimeFormat("en", { timeZone });
-  } catch {
-    throw new TerminalError(
-      "InvalidTimeZone",
-      `"${timeZone}" is no time zone: use one such as Europe/Lisbon.`,
-    );
-  }
-  try {
-    const cron = new Cron(schedule, { timezone: timeZone, mode: "5-or-6-parts", sloppyRanges: true });
-    const next = cron.getPattern() && cron.nextRun(new Date(now));
-    if (!next) throw new Error("it never recurs");
-    return { due: cron.previousRuns(1, new Date(now + 1))[0]?.getTime() ?? 0, next: next.getTime() };
-  } catch (error) {
-    const problem = (error as Error).message.replace(/^Cron\w*: /, "");
-    throw new TerminalError("InvalidSchedule", `"${schedule}" is no cron schedule: ${problem}`);
-  }
-}
 
 function scheduledAt(job: Job): number {
   return Date.parse(job.metadata?.annotations?.[SCHEDULED_AT] ?? "") || 0;

@@ -35,6 +35,8 @@ export interface Helper {
   readonly volumeMount: VolumeMount;
   /** Runs the helper, in a container's `command`, a probe, a hook or an exec. Add arguments after it. */
   readonly command: string[];
+  /** Runs the helper in a container of the operator's own image instead, with none of the above. */
+  readonly standalone: { readonly image: string; readonly command: string[] };
   /** It was kept on an image other than the operator's present one. */
   readonly outdated: boolean;
 }
@@ -90,6 +92,12 @@ export function helper<const Image extends ImageOptions>(
       `${folder}/${HELPER_FILES.lib}`,
       ...program,
     ],
+    standalone: {
+      image: source,
+      command: isScript
+        ? ["node", "--enable-source-maps", `${IN_IMAGE.scripts}/${name}/${HELPER_FILES.script}`]
+        : [`${IN_IMAGE.programs}/${name}`],
+    },
     outdated: Boolean(from) && source !== from,
   };
 }

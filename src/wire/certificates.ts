@@ -24,6 +24,8 @@ export interface AuthorityOptions {
 export interface CertificateOptions extends AuthorityOptions {
   /** The names and addresses that it serves. With none, it is a client certificate. */
   readonly hosts?: readonly string[];
+  /** One that serves is a client certificate as well. */
+  readonly alsoClient?: boolean;
   /** Organisations, which Kubernetes reads as the user's groups. */
   readonly groups?: readonly string[];
 }
@@ -49,7 +51,10 @@ export async function issueCertificate(authority: Identity, options: Certificate
   return sign(options, authority, [
     new x509.BasicConstraintsExtension(false, undefined, true),
     new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
-    new x509.ExtendedKeyUsageExtension([names.length > 0 ? serverAuth : clientAuth]),
+    new x509.ExtendedKeyUsageExtension([
+      ...(names.length > 0 ? [serverAuth] : []),
+      ...(names.length === 0 || options.alsoClient ? [clientAuth] : []),
+    ]),
     ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
   ]);
 }

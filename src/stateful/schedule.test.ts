@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runsAround } from "./operator.ts";
+import { runsAround } from "./schedule.ts";
 
 const around = (now, schedule, zone = "UTC") =>
   Object.values(runsAround(Date.parse(now), schedule, zone)).map((time) =>
@@ -26,7 +26,7 @@ test.each(["", "often", "61 * * * *", "0 0 30 2 *", "2999-01-01T00:00:00"])(
 );
 
 test("the example is under 130 lines", () => {
-  expect(readFileSync(new URL("./operator.ts", import.meta.url), "utf8").split("\n").length).toBeLessThan(
+  expect(readFileSync(new URL("./schedule.ts", import.meta.url), "utf8").split("\n").length).toBeLessThan(
     130,
   );
 });

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import type {
+  Affinity,
+  PodSecurityContext,
+  PodSpec,
+  Toleration,
+  TopologySpreadConstraint,
+} from "../kinds/index.ts";
+import * as field from "../schema/field.ts";
+import type { Labels } from "../wire/selector.ts";
+
+/** What users may say about an application's Pods. */
+export interface PodSettings {
+  readonly labels?: Labels;
+  readonly annotations?: Labels;
+  readonly nodeSelector?: Labels;
+  readonly affinity?: Affinity;
+  readonly tolerations?: readonly Toleration[];
+  readonly topologySpreadConstraints?: readonly TopologySpreadConstraint[];
+  readonly priorityClassName?: string;
+  readonly imagePullSecrets?: PodSpec["imagePullSecrets"];
+  readonly securityContext?: PodSecurityContext;
+}
+
+/** The schema of `PodSettings`, for a spec. */
+export function podSettings(): z.ZodType<PodSettings, PodSettings> {
+  const table = z.record(z.string(), z.string());
+  return z
+    .object({
+      labels: table,
+      annotations: table,
+      nodeSelector: table,
+      affinity: field.affinity(),
+      tolerations: field.tolerations(),
+      topologySpreadConstraints: field.topologySpread(),
+      priorityClassName: z.string(),
+      imagePullSecrets: field.imagePullSecrets(),
+      securityContext: field.podSecurityContext().describe("Replaces the default, which runs as user 65532"),
+    })
+    .partial();
+}
+
+const NON_ROOT = 65532;
+
+/** The Pod with the users' settings, meeting the restricted Pod Security Standard, and with no API token. */
+export function restrictedPod(spec: PodSpec, settings: PodSettings = {}): PodSpec {
+  const { labels: _labels, annotations: _annotations, securityContext, affinity, ...rest } = settings;
+  const user = { runAsUser: NON_ROOT, runAsGroup: NON_ROOT, fsGroup: NON_ROOT };
+  return {
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    ...spec,
+    ...rest,
+    affinity: (spec.affinity ?? affinity) && { ...spec.affinity, ...affinity },
+    securityContext: {
+      runAsNonRoot: true,
+      seccompProfile: { type: "RuntimeDefault" },
+      fsGroupChangePolicy: "OnRootMismatch",
+      ...(securityContext ?? spec.securityContext ?? user),
+    },
+    containers: spec.containers.map((container) => ({
+      imagePullPolicy: "IfNotPresent",
+      terminationMessagePolicy: "FallbackToLogsOnError",
+      securityContext: {
+        allowPrivilegeEscalation: false,
+        readOnlyRootFilesystem: true,
+        capabilities: { drop: ["ALL"] },
+      },
+      ...container,
+    })),
+  };
+}
+
+/** Text for a container's `args` or `env`, in which the kubelet would otherwise expand `$(NAME)`. */
+export function literal(text: string): string {
+  return text.replaceAll("$", () => "$$");
+}
