@@ -1,0 +1,167 @@
+import type { Stored } from "setpoint";
+import { Node, PersistentVolumeClaim, Pod } from "setpoint/kinds";
+import { bytesOf, podAgent, podState, resultOfTask } from "setpoint/stateful";
+import { runsOf } from "../backup/schedule.ts";
+import { viewOfBackup } from "../backup/view.ts";
+import { isForeign } from "../decide/facts.ts";
+import { wantedQuota } from "../decide/space.ts";
+import type { ClaimView, Member, PodView, SeedResult, State } from "../decide/state.ts";
+import { Gateway } from "../gateway.ts";
+import { EtcdBackup } from "../kinds/backup.ts";
+import type { EtcdCluster } from "../kinds/cluster.ts";
+import type { Entry, Ledger, Settings } from "../ledger.ts";
+import { memberHost, PORTS, ROLE_LABEL } from "../names.ts";
+import { askLeader, askMember } from "./ask.ts";
+import { type Ctx, dataOptions } from "./context.ts";
+import { launchOf } from "./member-pod.ts";
+import type { Tls } from "./surroundings.ts";
+
+/** The state for the rules, and the very objects and connections that it was read from, for the acts. */
+export interface Sight extends Disposable {
+  readonly state: State;
+  readonly pods: readonly Stored<Pod>[];
+  readonly claims: readonly Stored<PersistentVolumeClaim>[];
+  readonly backups: readonly EtcdBackup[];
+  readonly gateways: ReadonlyMap<string, Gateway>;
+}
+
+const OFFICIAL_IMAGE = "gcr.io/etcd-development/etcd";
+/** A kubelet that can grow a mounted file system does so well within this. */
+const TIME_TO_RESIZE = 5 * 60_000;
+
+export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ctx: Ctx): Promise<Sight> {
+  const { metadata: place, spec } = cluster;
+  const now = Date.now();
+  const [pods, backups] = [await ctx.children(Pod), await ctx.list(EtcdBackup)];
+  const claims = await claimsOf(cluster, ledger, ctx);
+  const gateways = new Map<string, Gateway>();
+
+  const see = async (entry: Entry): Promise<Member> => {
+    const { name, phase } = entry;
+    const [pod, claim] = [pods, claims].map((all) => all.find(({ metadata }) => metadata.name === name)) as [
+      Stored<Pod>?,
+      Stored<PersistentVolumeClaim>?,
+    ];
+    const view = pod && viewOfPod(pod);
+    const node = view?.node ?? entry.node;
+    const nodeLost = node !== undefined && !view?.ready && !(await isUp(node, ctx));
+    const member = { ...entry, pod: view, claim: claim && viewOfClaim(claim, pod, now), nodeLost };
+    if (!pod?.status?.podIP || view?.launch?.mode === "seed" || phase === "removed" || phase === "setAside")
+      return member;
+    const servername = memberHost(place, name);
+    const gateway = new Gateway(
+      podAgent(ctx.client, pod, PORTS.client, { ...tls.client, servername }),
+      servername,
+    );
+    gateways.set(name, gateway);
+    const answer = await askMember(gateway);
+    return { ...member, ...answer, nodeLost: nodeLost && !answer.report };
+  };
+  const members = await Promise.all(ledger.members.map(see));
+
+  const { name = "", report } =
+    members.find(
+      (each) => each.report?.isLeader && each.report.latency !== undefined && !isForeign({ ledger }, each),
+    ) ?? {};
+  const leader = gateways.get(name);
+  const group =
+    leader && report && (await askLeader(leader, name, place, report.revision).catch(() => undefined));
+  const state: State = {
+    now,
+    watchingSince: performance.timeOrigin,
+    place,
+    spec,
+    wanted: settingsOf(cluster, ledger, tls),
+    ledger,
+    members,
+    group,
+    backups: backups.map((backup) => viewOfBackup(backup, place.name, ledger.lineage)),
+    scheduleProblem: runsOf(cluster, now).problem,
+  };
+  const close = (): void => {
+    for (const gateway of gateways.values()) gateway.close();
+  };
+  return { state, pods, claims, backups, gateways, [Symbol.dispose]: close };
+}
+
+function settingsOf({ spec }: EtcdCluster, ledger: Ledger, { trust }: Tls): Settings {
+  return {
+    version: spec.version,
+    image: spec.image ?? `${OFFICIAL_IMAGE}:v${spec.version}`,
+    options: Object.fromEntries(Object.entries(spec.options).map(([flag, value]) => [flag, String(value)])),
+    quota: wantedQuota({ spec, ledger }),
+    history: spec.autopilot.history,
+    resources: spec.resources ?? { requests: { cpu: "50m", memory: "128Mi" } },
+    pod: spec.pod ?? {},
+    trust,
+  };
+}
+
+/** The claims that this cluster has, marked as its deletion policy says. A member's is gone only if the server says so. */
+async function claimsOf(
+  cluster: EtcdCluster,
+  ledger: Ledger,
+  ctx: Ctx,
+): Promise<Stored<PersistentVolumeClaim>[]> {
+  const claims = await ctx.children(PersistentVolumeClaim);
+  for (const { name } of ledger.members) {
+    const isCached = claims.some(({ metadata }) => metadata.name === name);
+    const live = isCached ? undefined : await ctx.client.find(PersistentVolumeClaim, name);
+    // Its labels show that it was made for a cluster of this name, which ours has taken over.
+    const isOurs = Object.entries(ctx.labels).every(([key, value]) => live?.metadata.labels?.[key] === value);
+    if (live && (isOurs || ledger.members.some((each) => each.name === name && each.id))) claims.push(live);
+  }
+  const options = { ...dataOptions(cluster), adopt: true };
+  return Promise.all(
+    claims.map((claim) => {
+      const { name, labels, deletionTimestamp } = claim.metadata;
+      // Should it vanish this instant, it must not come back bound to the volume that it had.
+      const spec = { ...claim.spec, volumeName: undefined };
+      return deletionTimestamp
+        ? claim
+        : ctx.create(PersistentVolumeClaim, { metadata: { name, labels }, spec }, options);
+    }),
+  );
+}
+
+async function isUp(name: string, ctx: Ctx): Promise<boolean> {
+  const conditions = (await ctx.get(Node, name))?.status?.conditions ?? [];
+  return conditions.some(({ type, status }) => type === "Ready" && status === "True");
+}
+
+function viewOfPod(pod: Pod): PodView {
+  const launch = launchOf(pod);
+  return {
+    ...podState(pod, causeIn),
+    launch,
+    inService: pod.metadata?.labels?.[ROLE_LABEL] === "voter",
+    seeded: launch?.mode === "seed" ? (resultOfTask(pod) as SeedResult | undefined) : undefined,
+  };
+}
+
+/** etcd logs JSON once it has read its flags, and before that a line of text and then its usage. */
+export function causeIn(lines: readonly string[]): string | undefined {
+  const fatal = lines.findLast((line) => /"level":"(fatal|panic)"/.test(line));
+  const fields = ["msg", "error"].flatMap(
+    (key) => new RegExp(`"${key}":"((?:[^"\\\\]|\\\\.)*)"`).exec(fatal ?? "")?.[1] ?? [],
+  );
+  return (
+    fields.join(": ") ||
+    (lines.find((line) => /^(flag provided|invalid \w*\s?value|panic:)/.test(line)) ?? lines.at(-1))
+  );
+}
+
+function viewOfClaim(
+  { metadata, status }: PersistentVolumeClaim,
+  pod: Pod | undefined,
+  now: number,
+): ClaimView | undefined {
+  if (status?.phase === "Lost") return undefined;
+  const pending = status?.conditions?.find(({ type }) => type === "FileSystemResizePending");
+  const since = Date.parse(pending?.lastTransitionTime ?? "");
+  return {
+    capacity: bytesOf(status?.capacity?.storage ?? 0),
+    deleting: metadata?.deletionTimestamp !== undefined,
+    needsRemount: now - since > TIME_TO_RESIZE && Date.parse(pod?.metadata?.creationTimestamp ?? "") < since,
+  };
+}

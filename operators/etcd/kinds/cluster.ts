@@ -1,0 +1,183 @@
+import { field, type ObjectOf, resource, z } from "setpoint";
+import { podSettings, s3Storage } from "setpoint/stateful";
+import { CLUSTER_RULES, durationRule, OPTION_RULES, sizeRule } from "./rules.ts";
+
+const size = (least: string): z.ZodString =>
+  field.rule(
+    z
+      .string()
+      .max(16)
+      .regex(/^\d{1,6}(\.\d{1,3})?[MGT]i?$/),
+    sizeRule(least),
+  );
+const duration = (least: string, most: string): ReturnType<typeof field.duration> =>
+  field.rule(field.duration(), durationRule(least, most));
+
+const restore = field.rule(
+  z.object({
+    backup: z.string().min(1).max(253).optional().describe("An EtcdBackup in this namespace"),
+    s3: s3Storage().optional().describe("With key, a snapshot that no EtcdBackup describes"),
+    key: z.string().min(1).max(1024).optional().describe("The snapshot's whole key in the bucket"),
+  }),
+  {
+    rule: "has(self.backup) ? !has(self.s3) && !has(self.key) : has(self.s3) && has(self.key)",
+    message: "give either backup, or s3 and key",
+  },
+);
+
+const spec = z.object({
+  size: z.int().min(1).max(7).default(3).describe("How many members. An odd number makes the most of them"),
+  version: z
+    .string()
+    .max(12)
+    .regex(/^3\.[4-7]\.\d{1,3}$/)
+    .default("3.5.16"),
+  image: z
+    .string()
+    .max(400)
+    .regex(/^\S+$/)
+    .optional()
+    .describe("It must hold that version; by default the official image"),
+  storage: z
+    .object({
+      size: size("1Gi").default("8Gi").describe("Of each member's volume. It can grow"),
+      className: z.string().max(253).optional().describe("For volumes made from now on"),
+      deletionPolicy: z
+        .enum(["Retain", "Delete"])
+        .default("Retain")
+        .describe("For the data, when this resource goes"),
+      adopt: z
+        .boolean()
+        .default(false)
+        .describe("Carry on with the data that a deleted cluster of this name left"),
+    })
+    .prefault({}),
+  quota: size("4Mi")
+    .optional()
+    .describe("The most that the database may hold; 2Gi, or what the first volume allowed"),
+  options: field
+    .rule(
+      z.record(z.string(), z.union([z.string(), z.int(), z.boolean()])).meta({ maxProperties: 50 }),
+      ...OPTION_RULES,
+    )
+    .default({})
+    .describe("More flags for etcd, without their dashes"),
+  resources: field.resources().optional(),
+  pod: podSettings().optional(),
+  tls: z
+    .object({
+      lifetime: duration("10m", "87600h")
+        .default("8760h")
+        .describe("Certificates are renewed halfway through"),
+      hosts: field
+        .set(
+          z
+            .string()
+            .max(253)
+            .regex(/^[-a-z0-9.:*]+$/),
+        )
+        .max(20)
+        .default([])
+        .describe("More names to serve"),
+      rotation: z.string().max(100).optional().describe("Change it to replace the authorities at once"),
+    })
+    .prefault({}),
+  backup: z
+    .object({
+      s3: s3Storage(),
+      schedule: z.string().max(100).optional().describe("A cron expression"),
+      timeZone: z.string().min(1).max(100).default("UTC"),
+      keep: z.int().min(1).max(1000).default(7).describe("How many scheduled backups"),
+    })
+    .optional(),
+  upgradeSnapshots: z
+    .int()
+    .min(0)
+    .max(100)
+    .default(2)
+    .describe("How many backups from before upgrades to keep. With 0, none is taken"),
+  restore: restore.optional().describe("What a new cluster starts from"),
+  revisionBump: z
+    .int()
+    .min(1)
+    .max(1e15)
+    .default(1e9)
+    .describe("Added to the revision by a restore or a recovery"),
+  recovery: z
+    .object({
+      from: field
+        .set(z.enum(["Survivor", "Backup"]))
+        .max(2)
+        .default([])
+        .describe("What may be used once most volumes are lost. Either can lose acknowledged writes"),
+      after: duration("5s", "720h").default("10m").describe("How long they must have been lost"),
+    })
+    .prefault({}),
+  autopilot: z
+    .object({
+      replaceAfter: duration("5s", "8760h").default("5m").describe("How long a member may be down"),
+      history: duration("10s", "8760h").default("1h").describe("Older revisions are compacted"),
+      defragment: z.boolean().default(true),
+      maxQuota: size("4Mi").optional().describe("Lets the quota grow to this"),
+      maxVolumeSize: size("1Gi").optional().describe("Lets volumes grow to this"),
+    })
+    .prefault({}),
+});
+
+const status = z.object({
+  size: z.int().describe("Voting members"),
+  readyMembers: z.int(),
+  selector: z.string(),
+  members: z.array(
+    z.object({
+      name: z.string(),
+      id: z.string().optional(),
+      role: z.enum(["Leader", "Follower", "Learner", "Starting", "Leaving"]),
+      healthy: z.boolean(),
+      version: z.string(),
+      node: z.string().optional(),
+      problem: z.string().optional(),
+    }),
+  ),
+  leader: z.string(),
+  version: z.string().describe("The oldest that a member runs"),
+  clusterVersion: z.string().max(8).describe("The minor version that etcd has agreed on"),
+  clusterID: z.string(),
+  lineage: z.string().describe("Tells this cluster's backups from a namesake's"),
+  endpoint: z.string(),
+  clientSecret: z.string(),
+  databaseSize: z.string(),
+  quota: z.string(),
+  volumeSize: z.string().max(24).describe("The largest that a volume has been granted"),
+  lastBackup: z.object({ name: z.string(), time: z.iso.datetime() }),
+  lastScheduleTime: z.iso.datetime(),
+  recovery: z
+    .object({ time: z.iso.datetime(), message: z.string() })
+    .describe("The last recovery, and what it cost"),
+});
+
+export const EtcdCluster = resource({
+  group: "etcd.setpoint.dev",
+  version: "v1",
+  kind: "EtcdCluster",
+  shortNames: ["etcd"],
+  description: "An etcd cluster on persistent volumes",
+  spec,
+  status,
+  rules: CLUSTER_RULES,
+  scale: {
+    specReplicasPath: ".spec.size",
+    statusReplicasPath: ".status.size",
+    labelSelectorPath: ".status.selector",
+  },
+  columns: [
+    { name: "Size", jsonPath: ".spec.size" },
+    { name: "Members", jsonPath: ".status.readyMembers" },
+    { name: "Leader", jsonPath: ".status.leader" },
+    { name: "Version", jsonPath: ".status.version" },
+    { name: "Database", jsonPath: ".status.databaseSize" },
+    { name: "Last backup", jsonPath: ".status.lastBackup.time", type: "date" },
+  ],
+});
+
+export type EtcdCluster = ObjectOf<typeof EtcdCluster>;

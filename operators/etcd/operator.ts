@@ -1,0 +1,9 @@
+import { operator } from "setpoint";
+import { backups } from "./backup/controller.ts";
+import { clusters } from "./cluster/controller.ts";
+import { image } from "./image.ts";
+
+export { EtcdBackup } from "./kinds/backup.ts";
+export { EtcdCluster } from "./kinds/cluster.ts";
+
+export default operator({ name: "etcd-operator", controllers: [clusters, backups], image });
