@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ownPackage } from "./package.ts";
 import { declareAuditing } from "./program/audit.ts";
 import { declareBuilding } from "./program/build.ts";
+import { declareCatalogs } from "./program/catalog.ts";
 import { withUsageErrors } from "./program/declare.ts";
 import { declareDeploying } from "./program/deploy.ts";
 import { declareProving } from "./program/prove.ts";
@@ -24,6 +25,7 @@ function program(args: readonly string[]): Command {
   declareShipping(root);
   declareBuilding(root);
   declareDeploying(root);
+  declareCatalogs(root);
   return root;
 }
 

@@ -31,13 +31,13 @@ export const CATALOG: Expected = {
 
 /** Reads a file-based catalog. An invalid package is left out, and named in `problems`. */
 export function loadCatalog(source: Source, options: CatalogOptions = {}): Promise<LoadedCatalog> {
-  const { name, priority = 0, previous, ...access } = options;
-  return withSource(source, CATALOG, access, async (opened) => {
+  const { name, priority = 0, previous, signal, ...access } = options;
+  return withSource(source, CATALOG, { ...access, signal }, async (opened) => {
     const own = { name: name ?? opened.name, priority, source, digest: opened.digest, access };
     if (previous?.digest === opened.digest) return { ...previous, ...own };
     const indexer = new Indexer();
     for await (const found of documentsIn(await opened.unpack(), opened.name)) {
-      access.signal?.throwIfAborted();
+      signal?.throwIfAborted();
       if ("problem" in found) indexer.report(found.problem);
       else indexer.add(found.value, found.place);
       if (indexer.strays > MAX_PROBLEMS) break;
@@ -45,9 +45,18 @@ export function loadCatalog(source: Source, options: CatalogOptions = {}): Promi
     const content = indexer.finish();
     const isCatalog = content.packages.size > 0 || content.problems.some((problem) => problem.package);
     if (isCatalog && indexer.strays <= MAX_PROBLEMS) return { ...own, ...content };
-    const [first] = content.problems;
-    throw new SetpointError(
-      `${opened.name} is not a file-based catalog${first ? `. ${first.message}` : ", for it has no olm.package: check its path."}`,
-    );
+    throw new NotACatalog(opened.name, content.problems[0]?.message);
   });
+}
+
+/** `detail` may quote what was served, so it is kept from whoever could name an address but not reach it. */
+export class NotACatalog extends SetpointError {
+  readonly source: string;
+  readonly detail: string | undefined;
+
+  constructor(source: string, detail: string | undefined) {
+    super(`${source} is not a file-based catalog: check it with "setpoint catalog validate".`);
+    this.source = source;
+    this.detail = detail;
+  }
 }

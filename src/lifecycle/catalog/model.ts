@@ -104,3 +104,14 @@ export function apiName({ group, version, kind }: Api): string {
 export function releaseName(release: Release): string {
   return `${release.package} ${release.version}`;
 }
+
+/** How many bundles the catalog's valid packages have. */
+export function bundleCount({ packages }: Pick<CatalogIndex, "packages">): number {
+  const entries = [...packages.values()].flatMap(({ channels }) => channels.flatMap((each) => each.entries));
+  return new Set(entries.map(({ bundle }) => bundle)).size;
+}
+
+/** The problem on one line, after its package. */
+export function problemText(problem: Problem): string {
+  return problem.package ? `${problem.package}: ${problem.message}` : problem.message;
+}

@@ -46,8 +46,14 @@ export class Rules {
   }
 }
 
+/** What is wrong with the rule's syntax or types, if anything. */
+export function flawOf(rule: string): string | undefined {
+  const verdict = new Rules(() => []).verdict(rule);
+  return typeof verdict === "string" ? verdict : undefined;
+}
+
 /** Throws if the rule is not a condition in CEL. */
-export function compile(rule: string): (release: Release) => boolean {
+function compile(rule: string): (release: Release) => boolean {
   const program = new Environment({ homogeneousAggregateLiterals: false })
     .registerVariable("properties", "list<map<string, dyn>>")
     .registerFunction("semver_compare(dyn, dyn): int", (a: unknown, b: unknown) =>

@@ -18,7 +18,7 @@ import type { Files } from "./files.ts";
 
 /** Lists the files that we wrote, with their digests. They are the only ones that we replace or remove. */
 export const INVENTORY = ".setpoint-files";
-const HEADING = '# "setpoint manifests" replaces or removes these files, unless they were edited.';
+const HEADING = '# Setpoint replaces or removes these files, unless they were edited.';
 const ENTRY = /^[0-9a-f]{16} (\.?\w[\w.-]*\/)*\.?\w[\w.-]*$/;
 
 export interface FolderChange {
@@ -27,7 +27,7 @@ export interface FolderChange {
 }
 
 /** Makes the folder hold these files, and none that an earlier call wrote. A failure leaves it as it was. */
-export function writeFolder(folder: string, files: Files): FolderChange {
+export function writeFolder(folder: string, files: Files, command: string = "setpoint manifests"): FolderChange {
   try {
     const paths = Object.keys(files).sort();
     const wanted = paths.map((path) => entryOf(path, files[path] ?? ""));
@@ -36,7 +36,7 @@ export function writeFolder(folder: string, files: Files): FolderChange {
       .filter((path) => holdsFile(folder, path))
       .map((path) => entryOf(path, readFileSync(join(folder, path), "utf8")));
     const foreign = present.find((entry) => !earlier.includes(entry) && !wanted.includes(entry));
-    if (foreign) throw refusal(folder, pathIn(foreign), earlier);
+    if (foreign) throw refusal(folder, pathIn(foreign), earlier, command);
     const written = wanted.filter((entry) => !present.includes(entry)).map(pathIn);
     const removed = present.map(pathIn).filter((path) => !paths.includes(path));
     if (written.length === 0 && earlier.join() === wanted.join()) return { written, removed };
@@ -64,10 +64,10 @@ function pathIn(entry: string): string {
   return entry.slice(entry.indexOf(" ") + 1);
 }
 
-function refusal(folder: string, path: string, earlier: readonly string[]): SetpointError {
+function refusal(folder: string, path: string, earlier: readonly string[], command: string): SetpointError {
   const cause = earlier.map(pathIn).includes(path) ? "was edited since it was written by" : "is not from";
   return new SetpointError(
-    `${join(folder, path)} ${cause} "setpoint manifests": move it away, or choose another --out.`,
+    `${join(folder, path)} ${cause} "${command}": move it away, or choose another --out.`,
   );
 }
 

@@ -35,12 +35,24 @@ const HELPER_SECONDS = 60;
 export async function findCredential(registry: string, env: Environment): Promise<Credential | undefined> {
   const path = join(env.DOCKER_CONFIG || join(env.HOME || homedir(), ".docker"), "config.json");
   const { auths, credHelpers, credsStore } = readConfig(path);
-  const entryIn = <T>(table: Record<string, T> | null | undefined): T | undefined =>
-    Object.entries(table ?? {}).find(([key]) => hostIn(key) === registry)?.[1];
-  const helper = entryIn(credHelpers) ?? credsStore;
+  const helper = entryIn(credHelpers, registry) ?? credsStore;
   const kept = helper && (await askHelper(helper, registry === DOCKER_HUB ? HUB_KEY : registry, path, env));
-  if (kept) return kept;
-  const { auth, username, password, identitytoken, registrytoken } = entryIn(auths) ?? {};
+  return kept || credentialOf(entryIn(auths, registry), registry, path);
+}
+
+/** The login for the registry in the text of a pull secret. No helper that it names is run. */
+export function credentialIn(config: string, registry: string, source: string): Credential | undefined {
+  const parsed = parseSecretly(DockerConfig, decodeText(config, source));
+  if (!parsed) throw new SetpointError(`The text of ${source} is not Docker's JSON configuration: make it again.`);
+  return credentialOf(entryIn(parsed.auths, registry), registry, source);
+}
+
+function entryIn<T>(table: Record<string, T> | null | undefined, registry: string): T | undefined {
+  return Object.entries(table ?? {}).find(([key]) => hostIn(key) === registry)?.[1];
+}
+
+function credentialOf(login: z.infer<typeof Login> | undefined, registry: string, path: string): Credential | undefined {
+  const { auth, username, password, identitytoken, registrytoken } = login ?? {};
   if (registrytoken) return { registryToken: registrytoken };
   if (identitytoken) return { identityToken: identitytoken };
   if (!auth) return username && password ? { username, password } : undefined;
