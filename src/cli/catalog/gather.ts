@@ -22,7 +22,12 @@ interface CatalogObject extends KubeObject {
   readonly spec: { readonly source: RemoteSource; readonly priority?: number };
 }
 
-const CATALOGS = { apiVersion: "lifecycle.setpoint.dev/v1alpha1", kind: "Catalog", plural: "catalogs", namespaced: false };
+const CATALOGS = {
+  apiVersion: "lifecycle.setpoint.dev/v1alpha1",
+  kind: "Catalog",
+  plural: "catalogs",
+  namespaced: false,
+};
 
 /**
  * The catalogs that a command chooses from, and the name of the one that --catalog singles out.
@@ -35,7 +40,7 @@ export async function gatherCatalogs(
 ): Promise<{ catalogs: AnyCatalog[]; only: string | undefined }> {
   const given = [...new Set(flags.catalog)];
   if (given.includes("")) throw new UsageError("--catalog cannot be empty.");
-  const tolerant = <T>(work: Promise<T[]>): Promise<T[]> =>
+  const tolerant = <T>(work: Promise<readonly T[]>): Promise<readonly T[]> =>
     work.catch((error: unknown) => {
       if (!skipped) throw error;
       skipped(error);
@@ -66,7 +71,9 @@ async function named(text: string, flags: CatalogFlags, client: Client | undefin
   if (!client || existsSync(text) || !isDnsSubdomain(text)) return loadGiven(text, flags);
   const object = (await catalogsIn(client)).find(({ metadata }) => metadata.name === text);
   if (object) return fromCluster(object, flags);
-  throw new SetpointError(`There is no file, folder or Catalog named ${text}: see "kubectl get catalogs.lifecycle.setpoint.dev".`);
+  throw new SetpointError(
+    `There is no file, folder or Catalog named ${text}: see "kubectl get catalogs.lifecycle.setpoint.dev".`,
+  );
 }
 
 async function catalogsIn(client: Client | undefined): Promise<readonly Stored<CatalogObject>[]> {
@@ -79,13 +86,18 @@ async function catalogsIn(client: Client | undefined): Promise<readonly Stored<C
 }
 
 /** With the user's own logins, since a pull secret is the manager's. A resource cannot send those without TLS. */
-async function fromCluster({ metadata: { name }, spec }: Stored<CatalogObject>, flags: CatalogFlags): Promise<LoadedCatalog> {
+async function fromCluster(
+  { metadata: { name }, spec }: Stored<CatalogObject>,
+  flags: CatalogFlags,
+): Promise<LoadedCatalog> {
   try {
     const { source, access } = remoteSource(spec.source);
     const own = spec.source.insecure ? {} : { credential: undefined, insecure: flags.insecureRegistry };
     return await loadCatalog(source, { ...access, ...own, name, priority: spec.priority });
   } catch (error) {
-    throw new SetpointError(`The Catalog ${name} cannot be read from here, so --catalog must name what to use. ${messageOf(error)}`);
+    throw new SetpointError(
+      `The Catalog ${name} cannot be read from here, so --catalog must name what to use. ${messageOf(error)}`,
+    );
   }
 }
 

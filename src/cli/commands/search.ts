@@ -27,24 +27,44 @@ export async function search(given: readonly string[], flags: SearchFlags): Prom
   const words = given.flatMap((each) => each.toLowerCase().match(/\S+/g) ?? []);
   const catalogs = await catalogsFor(flags);
   for (const { name, problems } of catalogs) {
-    const named = problems.filter((each) => words.length > 0 && words.every((word) => each.package?.includes(word)));
+    const named = problems.filter(
+      (each) => words.length > 0 && words.every((word) => each.package?.includes(word)),
+    );
     say(...named.map((problem) => `warning: ${name} leaves out ${problemText(problem)}`));
-    if (problems.length > named.length) say(`warning: Parts of ${name} are invalid, and left out: see "setpoint catalog validate".`);
+    const [other, ...more] = problems.filter((each) => !named.includes(each));
+    const rest = more.length > 0 ? ` And ${more.length} more: see "setpoint catalog validate".` : "";
+    if (other) say(`warning: ${name} leaves out ${problemText(other)}${rest}`);
   }
   const matches = catalogs
-    .flatMap((catalog) => [...catalog.packages.values()].map((found) => ({ catalog, found, rank: rankOf(found, words) })))
+    .flatMap((catalog) =>
+      [...catalog.packages.values()].map((found) => ({ catalog, found, rank: rankOf(found, words) })),
+    )
     .filter(({ rank }) => rank >= 0)
-    .sort((a, b) => a.rank - b.rank || a.found.name.localeCompare(b.found.name, "en") || b.catalog.priority - a.catalog.priority);
+    .sort(
+      (a, b) =>
+        a.rank - b.rank ||
+        a.found.name.localeCompare(b.found.name, "en") ||
+        b.catalog.priority - a.catalog.priority,
+    );
   if (output) {
     const result = { packages: matches.map(recordOf) };
     const text = output === "json" ? JSON.stringify(result, undefined, 2) : writeYaml([result]);
     return text.trimEnd().split("\n").forEach(print);
   }
-  if (matches.length === 0) throw new SetpointError("No package matches: try fewer words, or another --catalog.");
+  if (matches.length === 0)
+    throw new SetpointError("No package matches: try fewer words, or another --catalog.");
   const heading = ["PACKAGE", "VERSION", "CHANNEL", "CATALOG", flags.versions ? "NOTE" : "DESCRIPTION"];
   const rows = [heading, ...matches.flatMap(flags.versions ? versionRows : packageRow)];
-  const widths = heading.map((_, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
-  for (const row of rows) print(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("   ").trimEnd());
+  const widths = heading.map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  for (const row of rows)
+    print(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("   ")
+        .trimEnd(),
+    );
 }
 
 /** A search needs no cluster, and goes on without a catalog that is out of reach. */
@@ -52,7 +72,8 @@ async function catalogsFor(flags: SearchFlags): Promise<CatalogIndex[]> {
   const skipped = (error: unknown): void => say(`warning: ${messageOf(error)}`);
   const gather = async (client?: Client): Promise<CatalogIndex[]> =>
     (await gatherCatalogs(flags, client, flags.catalog ? undefined : skipped)).catalogs;
-  if (flags.catalog?.every((text) => text === BUILTIN || existsSync(text) || !isDnsSubdomain(text))) return gather();
+  if (flags.catalog?.every((text) => text === BUILTIN || existsSync(text) || !isDnsSubdomain(text)))
+    return gather();
   try {
     return await withClient(flags, gather);
   } catch (error) {
@@ -63,7 +84,10 @@ async function catalogsFor(flags: SearchFlags): Promise<CatalogIndex[]> {
 }
 
 /** 0 for the very name, 1 for a part of it, 2 for its other text and APIs, and -1 for no match. */
-function rankOf({ name, displayName, description, keywords, channels }: CatalogPackage, words: readonly string[]): number {
+function rankOf(
+  { name, displayName, description, keywords, channels }: CatalogPackage,
+  words: readonly string[],
+): number {
   const apis = channels[0].entries[0]?.bundle.provides.map(({ kind, group }) => `${kind}.${group}`) ?? [];
   const texts = [name, [name, displayName, description, ...keywords, ...apis].join(" ")];
   if (words.join("-") === name) return 0;
@@ -81,7 +105,10 @@ function versionRows({ catalog, found }: Match): string[][] {
   return found.channels.flatMap((channel, rank) =>
     channel.entries.map(({ bundle }, depth) => {
       const deprecated = bundle.deprecated ?? channel.deprecated ?? found.deprecated;
-      const notes = [depth === 0 && (rank === 0 ? "default" : "head"), deprecated && `deprecated: ${oneLine(deprecated, 80)}`];
+      const notes = [
+        depth === 0 && (rank === 0 ? "default" : "head"),
+        deprecated && `deprecated: ${oneLine(deprecated, 80)}`,
+      ];
       return [found.name, bundle.version, channel.name, catalog.name, notes.filter(Boolean).join(", ")];
     }),
   );
@@ -95,7 +122,11 @@ function recordOf({ catalog, found: { channels, ...about } }: Match): object {
     channels: channels.map(({ name, deprecated, entries }) => ({
       name,
       deprecated,
-      versions: entries.map(({ bundle }) => ({ version: bundle.version, name: bundle.name, deprecated: bundle.deprecated })),
+      versions: entries.map(({ bundle }) => ({
+        version: bundle.version,
+        name: bundle.name,
+        deprecated: bundle.deprecated,
+      })),
     })),
   };
 }

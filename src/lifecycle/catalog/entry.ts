@@ -95,10 +95,11 @@ function csvIn(objects: readonly string[], name: string): Record<string, unknown
 }
 
 function blurbOf({ displayName, annotations, description, keywords }: Record<string, unknown>): Blurb {
+  const prose = typeof description === "string" && description.slice(0, 2000).replace(/^ *#.*/gm, "");
   const words = Array.isArray(keywords) ? keywords.slice(0, MAX_KEYWORDS) : [];
   return {
     displayName: lineOf(displayName, 80),
-    description: lineOf(isRecord(annotations) && annotations.description) ?? lineOf(description),
+    description: lineOf(isRecord(annotations) && annotations.description) ?? lineOf(prose),
     keywords: words.flatMap((word) => lineOf(word, 40) ?? []),
   };
 }
