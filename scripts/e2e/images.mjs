@@ -1,7 +1,9 @@
-// The test images. The nodes reach no registry, so Debian's builds stand in under the names that the samples use.
+// The test images. The nodes reach no registry, so Debian's and conda-forge's builds stand in under the names that the samples use.
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { writeProgramImage } from "../../dist/packaging/image/programs.js";
+import { programPath } from "../../dist/testing/index.js";
 import { debianPrograms } from "../../dist/testing/programs/debian.js";
 
 const NGINX_CONF = `daemon off;
@@ -17,6 +19,28 @@ http {
   }
 }
 `;
+
+const WEED = { program: "weed", package: "seaweedfs", version: "4.18", versionArgs: ["version"] };
+
+/** Laid out as the official ones are: the programs in /usr/local/bin, and no shell. */
+async function etcdImages() {
+  const packages = ["etcd-server", "etcd-client"];
+  const folders = [
+    await programPath({ program: "etcd", package: "etcd", version: "3.4.16", versionArgs: ["--version"] }),
+    (await debianPrograms({ packages, suite: "bookworm" })).path("etcd"),
+    (await debianPrograms({ packages, suite: "trixie" })).path("etcd"),
+  ].map((etcd) => dirname(etcd));
+  return Object.fromEntries(
+    folders.map((folder) => {
+      const [version] = /\d\S+/.exec(execFileSync(join(folder, "etcd"), ["--version"], { encoding: "utf8" }));
+      const names = ["etcd", "etcdctl", "etcdutl"].filter((name) => existsSync(join(folder, name)));
+      const programs = Object.fromEntries(
+        names.map((name) => [`/usr/local/bin/${name}`, join(folder, name)]),
+      );
+      return [`etcd-${version}`, { name: `gcr.io/etcd-development/etcd:v${version}`, programs }];
+    }),
+  );
+}
 
 /** Writes each image's archive into the folder, and resolves to their paths. */
 export async function buildImages(folder) {
@@ -39,6 +63,8 @@ export async function buildImages(folder) {
       files: { "/etc/nginx/nginx.conf": NGINX_CONF },
       entrypoint: ["/usr/sbin/nginx", "-e", "stderr"],
     },
+    ...(await etcdImages()),
+    seaweedfs: { name: "chrislusf/seaweedfs:4.18", programs: { "/usr/bin/weed": await programPath(WEED) } },
   };
   const archives = [];
   for (const [name, image] of Object.entries(images)) {

@@ -56,10 +56,7 @@ const spec = z.object({
     .optional()
     .describe("The most that the database may hold; 2Gi, or what the first volume allowed"),
   options: field
-    .rule(
-      z.record(z.string(), z.union([z.string(), z.int(), z.boolean()])).meta({ maxProperties: 50 }),
-      ...OPTION_RULES,
-    )
+    .rule(z.record(z.string(), field.intOrString()).meta({ maxProperties: 50 }), ...OPTION_RULES)
     .default({})
     .describe("More flags for etcd, without their dashes"),
   resources: field.resources().optional(),
