@@ -18,7 +18,8 @@ const [OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN, CLOSE] = [91, 92, 93, 123, 125];
  */
 export class Splitter {
   readonly #maxBytes: number;
-  #mode: "between" | "json" | "yaml" = "between";
+  /** "debris" is a line of something else among JSON objects, which ends with the line. */
+  #mode: "between" | "json" | "yaml" | "debris" = "between";
   #held: Buffer[] = [];
   #size = 0;
   #line = 1;
@@ -43,7 +44,7 @@ export class Splitter {
         start = this.#begin(piece, start);
         continue;
       }
-      const end = this.#mode === "json" ? this.#endOfJson(piece, start) : this.#endOfYaml(piece, start);
+      const end = this.#endOfPart(piece, start);
       const bytes = piece.subarray(start, end);
       this.#size += bytes.length;
       if (this.#size > this.#maxBytes) this.#held = [];
@@ -66,7 +67,7 @@ export class Splitter {
       json: this.#mode === "json" && this.#deepest <= MAX_DEPTH,
     };
     [this.#held, this.#size, this.#firstLine] = [[], 0, this.#line];
-    if (this.#mode === "json") this.#mode = "between";
+    if (this.#mode !== "yaml") this.#mode = "between";
     return part;
   }
 
@@ -83,9 +84,17 @@ export class Splitter {
     if (piece[at] !== OPEN) this.#held.push(Buffer.from(piece.subarray(lineStart, at)));
     else this.#held = [];
     if (at === piece.length) return at;
-    this.#mode = piece[at] === OPEN ? "json" : "yaml";
+    const isDebris = this.#previous !== 0 && piece[at] !== DASH;
+    this.#mode = piece[at] === OPEN ? "json" : isDebris ? "debris" : "yaml";
     [this.#firstLine, this.#depth, this.#deepest, this.#atLineStart] = [this.#line, 0, 0, false];
     return at;
+  }
+
+  #endOfPart(piece: Buffer, start: number): number | undefined {
+    if (this.#mode === "json") return this.#endOfJson(piece, start);
+    if (this.#mode === "yaml") return this.#endOfYaml(piece, start);
+    const end = piece.indexOf(NEWLINE, start);
+    return end < 0 ? undefined : end;
   }
 
   #endOfJson(piece: Buffer, start: number): number | undefined {
@@ -97,7 +106,8 @@ export class Splitter {
       const byte = piece[at] as number;
       if (byte === NEWLINE) this.#line++;
       // Where no value may start, this is the next document, and the one before it was cut short.
-      const mayHoldValue = this.#previous === COMMA || this.#previous === COLON || this.#previous === OPEN_LIST;
+      const mayHoldValue =
+        this.#previous === COMMA || this.#previous === COLON || this.#previous === OPEN_LIST;
       if (byte === OPEN && this.#atLineStart && !mayHoldValue) return at;
       this.#atLineStart = byte === NEWLINE;
       if (byte <= SPACE) continue;

@@ -23,20 +23,29 @@ export function offersFor<C extends CatalogIndex>(request: PackageRequest, unive
   const catalogs = universe.catalogs.filter((each) => (request.catalog ?? each.name) === each.name);
   if (catalogs.length === 0) {
     if (universe.catalogs.length === 0) throw refuse(`There is no catalog to find ${name} in: add one`);
-    throw refuse(`There is no catalog ${request.catalog}: choose from ${few(universe.catalogs.map((each) => each.name))}`);
+    throw refuse(
+      `There is no catalog ${request.catalog}: choose from ${few(universe.catalogs.map((each) => each.name))}`,
+    );
   }
   const listings = catalogs.flatMap((catalog) => {
     const found = catalog.packages.get(name);
     return found ? [{ catalog, all: found.channels }] : [];
   });
-  // Else a fault in a trusted catalog would hand the package to a lesser one.
   const top = listings[0]?.catalog.priority ?? Number.NEGATIVE_INFINITY;
-  const broken = brokenIn(catalogs.filter(({ priority }) => priority > top), name);
+  const broken = brokenIn(
+    catalogs.filter(({ priority }) => priority > top),
+    name,
+  );
   if (broken) throw refuse(`${name} ${broken.reason}: ${broken.remedy}`);
   if (listings.length === 0) {
-    const alike = catalogs.flatMap((each) => [...each.packages.keys()]).filter((each) => each.includes(name) || name.includes(each));
+    const alike = catalogs
+      .flatMap((each) => [...each.packages.keys()])
+      .filter((each) => each.includes(name) || name.includes(each));
     const where = request.catalog ? `The catalog ${request.catalog} has no` : "No catalog has a";
-    const remedy = alike.length > 0 ? `choose from ${few(alike)}` : 'find its name with "setpoint search", or add a catalog that has it';
+    const remedy =
+      alike.length > 0
+        ? `choose from ${few(alike)}`
+        : 'find its name with "setpoint search", or add a catalog that has it';
     throw refuse(`${where} package ${name}: ${remedy}`);
   }
 
@@ -44,19 +53,28 @@ export function offersFor<C extends CatalogIndex>(request: PackageRequest, unive
   const listed = [...channels].flatMap(([catalog, each]) => choicesOf(catalog, each));
   const everywhere = listings.flatMap(({ all }) => all);
   if (listed.length === 0)
-    throw refuse(`${name} has no channel ${channel}: choose from ${few(everywhere.map((each) => each.name))}`);
+    throw refuse(
+      `${name} has no channel ${channel}: choose from ${few(everywhere.map((each) => each.name))}`,
+    );
   if (!version) return { channels, choices: deprecatedLast(listed), mayStay: current !== undefined };
 
   const range = requestedRange(version);
   const choices = deprecatedLast(listed.filter(({ entry }) => universe.inRange(entry, range)));
   const mayStay = current !== undefined && universe.inRange(current, range);
   if (choices.length > 0 || mayStay) return { channels, choices, mayStay };
-  const other = everywhere.find(({ entries }) => entries.some(({ bundle }) => universe.inRange(bundle, range)));
-  const remedy = other ? `use the channel ${other.name}` : `choose from ${few(listed.map(({ entry }) => entry.version))}`;
+  const other = everywhere.find(({ entries }) =>
+    entries.some(({ bundle }) => universe.inRange(bundle, range)),
+  );
+  const remedy = other
+    ? `use the channel ${other.name}`
+    : `choose from ${few(listed.map(({ entry }) => entry.version))}`;
   throw refuse(`${name} has no version ${version}${channel ? ` in the channel ${channel}` : ""}: ${remedy}`);
 }
 
-function followed(all: readonly Channel[], { channel, version, current }: PackageRequest): readonly Channel[] {
+function followed(
+  all: readonly Channel[],
+  { channel, version, current }: PackageRequest,
+): readonly Channel[] {
   if (channel) return all.filter(({ name }) => name === channel);
   if (version) return all;
   const holding = all.find(({ entries }) => entries.some(({ bundle }) => bundle.name === current?.name));

@@ -2,7 +2,13 @@ import { type CatalogIndex, type Release, releaseName } from "../catalog/model.t
 import { Edges } from "./edges.ts";
 import { explain } from "./explain.ts";
 import { type Offers, offersFor } from "./offers.ts";
-import { type Choice, type PackageRequest, type Resolution, type Surroundings, Unsatisfiable } from "./request.ts";
+import {
+  type Choice,
+  type PackageRequest,
+  type Resolution,
+  type Surroundings,
+  Unsatisfiable,
+} from "./request.ts";
 import { type DeadEnd, Solver } from "./solver.ts";
 import { choicesOf, deprecationsOf, Universe } from "./universe.ts";
 
@@ -20,7 +26,10 @@ interface Route<C extends CatalogIndex> {
  * Chooses the bundle to install or the way to upgrade, with dependencies. It reads and changes nothing.
  * Throws `Unsatisfiable` if no choice will do.
  */
-export function resolve<C extends CatalogIndex>(request: PackageRequest, surroundings: Surroundings<C>): Resolution<C> {
+export function resolve<C extends CatalogIndex>(
+  request: PackageRequest,
+  surroundings: Surroundings<C>,
+): Resolution<C> {
   return new Resolver(request, surroundings).resolve();
 }
 
@@ -76,9 +85,16 @@ class Resolver<C extends CatalogIndex> {
     if (route && target) {
       this.#refuseTie(target);
       const { path, dependencies } = route;
-      return { path, dependencies, deprecations: [...dependencies, target].flatMap(deprecationsOf), heldBack };
+      if (!current) heldBack = heldBack?.replace("Cannot install", "Cannot install the newest");
+      return {
+        path,
+        dependencies,
+        deprecations: [...dependencies, target].flatMap(deprecationsOf),
+        heldBack,
+      };
     }
-    if (!mayStay) throw new Unsatisfiable(heldBack ?? `No version of ${name} can be installed: choose another channel.`);
+    if (!mayStay)
+      throw new Unsatisfiable(heldBack ?? `No version of ${name} can be installed: choose another channel.`);
     const listed = [...channels].flatMap(([catalog, each]) => choicesOf(catalog, each));
     const staying = listed.find(({ entry }) => entry.name === current?.name);
     return { path: [], dependencies: [], deprecations: staying ? deprecationsOf(staying) : [], heldBack };
@@ -88,12 +104,15 @@ class Resolver<C extends CatalogIndex> {
   #routesFrom(current: Release): Map<Release, Route<C>> {
     const edges = new Edges(this.#offers.channels, this.#universe);
     const routes = new Map<Release, Route<C>>();
+    const failedBeside = new Map<Release, readonly Release[]>();
     routes.set(current, { release: current, path: [], dependencies: [], installed: this.#installed });
     for (const from of routes.values()) {
       for (const next of edges.successors(from.release)) {
         if (routes.has(next.entry) || next.entry.name === current.name) continue;
+        if (failedBeside.get(next.entry) === from.installed) continue;
         const route = this.#step(from, next);
         if (route) routes.set(next.entry, route);
+        else failedBeside.set(next.entry, from.installed);
       }
     }
     return routes;
@@ -110,7 +129,7 @@ class Resolver<C extends CatalogIndex> {
       release: choice.entry,
       path: [...path, choice],
       dependencies: from && path.length > 0 ? from.dependencies : added,
-      installed: [...installed, ...added.map(({ entry }) => entry)],
+      installed: added.length > 0 ? [...installed, ...added.map(({ entry }) => entry)] : installed,
     };
   }
 

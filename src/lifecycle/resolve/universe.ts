@@ -1,11 +1,4 @@
-import type {
-  Api,
-  CatalogIndex,
-  CatalogPackage,
-  Channel,
-  Release,
-  Requirement,
-} from "../catalog/model.ts";
+import type { Api, CatalogIndex, CatalogPackage, Channel, Release, Requirement } from "../catalog/model.ts";
 import { partsOf } from "../catalog/properties.ts";
 import { bundleRange, parseVersion, type Version, type VersionTest } from "../catalog/versions.ts";
 import { Rules } from "./cel.ts";
@@ -16,6 +9,8 @@ export class Universe<C extends CatalogIndex> {
   /** The most preferred first. */
   readonly catalogs: readonly C[];
   readonly #rules: Rules;
+  /** The highest priority of a catalog in which a package is invalid. */
+  readonly #broken: ReadonlyMap<string | undefined, number>;
   readonly #versions = new Map<string, Version | undefined>();
   readonly #ranges = new Map<string, VersionTest>();
   readonly #candidates = new Map<string, readonly Choice<C>[]>();
@@ -23,6 +18,11 @@ export class Universe<C extends CatalogIndex> {
 
   constructor(catalogs: readonly C[], installed: readonly Release[]) {
     this.catalogs = catalogs.toSorted((a, b) => b.priority - a.priority || (a.name < b.name ? -1 : 1));
+    this.#broken = new Map(
+      this.catalogs
+        .toReversed()
+        .flatMap(({ problems, priority }) => problems.map((each) => [each.package, priority])),
+    );
     this.#rules = new Rules(() => [
       ...installed,
       ...catalogs.flatMap((catalog) => this.#choicesIn(catalog, undefined).map(({ entry }) => entry)),
@@ -62,7 +62,10 @@ export class Universe<C extends CatalogIndex> {
   flawIn(requirement: Requirement): string | undefined {
     if ("api" in requirement || "package" in requirement) return undefined;
     if (!("cel" in requirement))
-      return partsOf(requirement)[1].reduce<string | undefined>((flaw, part) => flaw ?? this.flawIn(part), undefined);
+      return partsOf(requirement)[1].reduce<string | undefined>(
+        (flaw, part) => flaw ?? this.flawIn(part),
+        undefined,
+      );
     const verdict = this.#rules.verdict(requirement.cel);
     return typeof verdict === "string" ? verdict : undefined;
   }
@@ -76,10 +79,18 @@ export class Universe<C extends CatalogIndex> {
     const all = this.catalogs
       .toSorted((a, b) => Number(b === home) - Number(a === home))
       .flatMap((catalog) => this.#choicesIn(catalog, only))
-      .filter(({ entry }) => this.meets(entry, requirement));
+      .filter(
+        (choice) =>
+          this.meets(choice.entry, requirement) && (choice.catalog === home || !this.#isShadowed(choice)),
+      );
     const found = deprecatedLast(all);
     this.#candidates.set(key, found);
     return found;
+  }
+
+  /** Whether a better catalog left its package out. A fault there must not hand the name to another publisher. */
+  #isShadowed({ entry, catalog }: Choice<C>): boolean {
+    return (this.#broken.get(entry.package) ?? Number.NEGATIVE_INFINITY) > catalog.priority;
   }
 
   #choicesIn(catalog: C, only: string | undefined): readonly Choice<C>[] {
@@ -98,7 +109,9 @@ export class Universe<C extends CatalogIndex> {
 /** Each bundle of the channels once, under the first channel that has it, and a deprecated one last. */
 export function choicesOf<C extends CatalogIndex>(catalog: C, channels: readonly Channel[]): Choice<C>[] {
   const choices = new Map<Release, Choice<C>>();
-  for (const { name, entries } of channels.toSorted((a, b) => Number(!b.deprecated) - Number(!a.deprecated))) {
+  for (const { name, entries } of channels.toSorted(
+    (a, b) => Number(!b.deprecated) - Number(!a.deprecated),
+  )) {
     for (const { bundle } of entries)
       if (!choices.has(bundle)) choices.set(bundle, { entry: bundle, catalog, channel: name });
   }
@@ -106,8 +119,11 @@ export function choicesOf<C extends CatalogIndex>(catalog: C, channels: readonly
 }
 
 export function deprecatedLast<C extends CatalogIndex>(choices: readonly Choice<C>[]): Choice<C>[] {
-  const isDeprecated = (choice: Choice<C>): boolean => deprecationsOf(choice).length > 0;
-  return [...choices.filter((choice) => !isDeprecated(choice)), ...choices.filter(isDeprecated)];
+  // In a deprecated package, a version that is itself deprecated is worse still.
+  return choices
+    .map((choice) => ({ choice, count: deprecationsOf(choice).length }))
+    .sort((a, b) => a.count - b.count)
+    .map(({ choice }) => choice);
 }
 
 export function deprecationsOf({ entry, catalog, channel }: Choice): string[] {

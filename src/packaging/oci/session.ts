@@ -160,7 +160,11 @@ export class Session {
     const said = Refusal.safeParse(await jsonOf(response, this.#origin)).data?.errors[0]?.message;
     let remedy =
       status === 404 ? "check the name and the tag" : "try again later, or ask the registry's owner";
-    if (status === 401 || status === 403) {
+    if ((status === 401 || status === 403) && this.#options.credential) {
+      remedy = (await this.#credential)
+        ? "check the name, and the login in the pull secret"
+        : `no credentials were found for ${registry}, so add its login to the pull secret or check the name`;
+    } else if (status === 401 || status === 403) {
       remedy = (await this.#credential)
         ? `check the name and your rights, or run "docker login ${registry}" again`
         : `no credentials were found, so run "docker login ${registry}" or check the name`;
