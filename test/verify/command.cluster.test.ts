@@ -1,10 +1,18 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
-import { folderWith, MAIN, noteOperator, ROOT, setpoint, start } from "../../src/cli/fixtures/cli.ts";
+import {
+  folderWith,
+  MAIN,
+  noteOperator,
+  processesUsing,
+  ROOT,
+  setpoint,
+  start,
+} from "../../src/cli/fixtures/cli.ts";
 import { ConfigMap } from "../../src/kinds/index.ts";
-import { testCluster } from "../../src/testing/index.ts";
+import { eventually, testCluster } from "../../src/testing/index.ts";
 import { freePort } from "../../src/testing/ports.ts";
 
 const cluster = await testCluster();
@@ -74,7 +82,7 @@ test("a finding is shrunk, told as a story, and replayed by its command", LONG, 
     "steps/3-edit.json": note(group, "a", { text: "two" }),
     "steps/4-more.json": note(group, "more", { text: "unrelated" }),
   });
-  const flags = ["--scenario", "steps", "--patience", "3s", "--only", "change:scenario"];
+  const flags = ["--scenario", "steps", "--patience", "3s", "--parallel", "2", "--only", "change:scenario"];
   const { code, stdout } = await verify(cwd, ...flags, "-o", "json", "--junit", "out.xml");
   const { findings, unusedPermissions } = JSON.parse(stdout);
   expect([code, findings.length]).toEqual([1, 1]);
@@ -88,7 +96,8 @@ test("a finding is shrunk, told as a story, and replayed by its command", LONG, 
     /name="change:scenario".*<failure type="history"/,
   );
 
-  const script = `setpoint() { "$0" "$MAIN" "$@"; }; ${findings[0].replay}`;
+  expect(findings[0].replay).toContain("--parallel 2");
+  const script = `setpoint() { "$0" "$MAIN" "$@"; }; ${findings[0].replay} --budget 1s`;
   const again = await start("/bin/sh", ["-c", script, process.execPath], { cwd, env: { MAIN } }).ended;
   expect([again.code, again.stdout]).toEqual([
     1,
@@ -105,6 +114,26 @@ test("a lone file needs no samples, and a short budget says what it left untried
     0,
     expect.stringMatching(/a stand-in marked.*Left untried: .*\d+ crash.*budget ran out/s),
   ]);
+});
+
+test("Ctrl-C ends the operator and removes what the run made, and is no pass", LONG, async () => {
+  const group = "stop.verify.example.com";
+  const [cwd, tmp] = [folderWith(blackBox(group)), folderWith()];
+  const running = setpoint(["verify", "--kubeconfig", cluster.kubeconfig, ...BOX], {
+    cwd,
+    env: { TMPDIR: tmp },
+  });
+  const copies = async () =>
+    (await cluster.client.list(ConfigMap, { allNamespaces: true, fields: `metadata.name=${group}` })).items;
+  await eventually(async () => (await copies()).length > 0, { timeout: "2m" });
+  process.kill(-running.child.pid, "SIGINT");
+  const { code, stdout, stderr } = await running.ended;
+  expect([code, stdout, stderr]).toEqual([
+    2,
+    "",
+    expect.stringContaining("Interrupted: nothing was verified."),
+  ]);
+  expect([await copies(), processesUsing(tmp), readdirSync(tmp)]).toEqual([[], [], []]);
 });
 
 test("a black box that leaks is a finding, unless that is waived with a reason", LONG, async () => {

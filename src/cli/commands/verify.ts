@@ -50,6 +50,7 @@ const REPEATED = [
   "config",
   "waive",
   "patience",
+  "parallel",
   "nodes",
   "image",
   "kubeconfig",
@@ -74,7 +75,8 @@ export async function verify(path: string | undefined, flags: VerifyFlags): Prom
   })
     .finally(() => progress.clear())
     .catch((error: unknown) => {
-      if (!(error instanceof CannotVerifyError)) throw error;
+      // Exit 1 would pass for a finding.
+      if (!(error instanceof CannotVerifyError)) throw new UsageError(messageOf(error));
       // The operator's last words keep their lines.
       const [cause, ...log] = error.message.split("\n");
       if (log.length > 0) say("Its last output:", ...log);

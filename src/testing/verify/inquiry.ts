@@ -64,8 +64,11 @@ export class Inquiry {
     const [total, suspects] = [queue.length, new Map<string, Outcome[]>()];
     let done = 0;
     stage.settings.onTrial?.(done, total);
+    // A replay must not pass for lack of time.
+    const isDue = (): boolean =>
+      this.#hasTime() || Boolean(stage.settings.only?.includes(queue[0]?.id ?? ""));
     const work = async (): Promise<void> => {
-      for (let trial; this.#hasTime() && (trial = queue.shift()); stage.settings.onTrial?.(++done, total)) {
+      for (let trial; isDue() && (trial = queue.shift()); stage.settings.onTrial?.(++done, total)) {
         const began = performance.now();
         const outcome = await this.#laboratory.try(trial, "quick");
         this.results.set(trial.id, {

@@ -55,8 +55,11 @@ export async function verifySubject(
       ? new CannotVerifyError(messageOf(error), { cause: error })
       : error;
   }
-  await cleanup.run();
-  return report;
+  // Minutes of work are not lost to an object that would not go.
+  return cleanup.run().then(
+    () => report,
+    (error: unknown) => ({ ...report, notes: [...report.notes, `Cleaning up failed: ${messageOf(error)}`] }),
+  );
 }
 
 async function examine(

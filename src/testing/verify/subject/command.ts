@@ -7,22 +7,15 @@ import { writeKubeconfig } from "../../kubeconfig.ts";
 import { OwnedProcess, ownedFolder } from "../../process.ts";
 import { CannotVerifyError } from "../names.ts";
 import type { CommandOperator } from "../options.ts";
-import { objectsIn } from "../scenario.ts";
+import { manifestsIn } from "./manifests.ts";
 import { accountFor, isRbac } from "./roles.ts";
 import type { Launcher, Life, Subject } from "./subject.ts";
 
 /** Any program that finds its cluster through KUBECONFIG. */
 export function commandSubject({ command, manifests }: CommandOperator): Subject {
   if (!command.trim()) throw new CannotVerifyError("The command is empty: give one that runs the operator.");
-  const objects = objectsIn(manifests);
+  const objects = manifestsIn(manifests);
   const crds = objects.filter(({ kind }) => kind === CRD.kind) as unknown as Crd[];
-  const broken = crds.find(
-    ({ metadata, spec }) => !metadata?.name || !spec?.names || !Array.isArray(spec.versions),
-  );
-  if (broken)
-    throw new CannotVerifyError(
-      `A CRD in ${manifests} lacks its name, spec.names or spec.versions: add them.`,
-    );
   const others = new Set(
     objects
       .filter((each) => ![CRD.kind, "Namespace"].includes(each.kind) && !isRbac(each))

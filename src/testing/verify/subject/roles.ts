@@ -1,6 +1,7 @@
 import type { Client } from "../../../client/api.ts";
 import { ClusterRole } from "../../../kinds/index.ts";
 import type { UnknownObject } from "../../../wire/object.ts";
+import { requirementsOf, type Selector, satisfies } from "../../../wire/selector.ts";
 import { grant, revoke } from "../../credentials.ts";
 import { CannotVerifyError } from "../names.ts";
 import type { Grant, PolicyRule } from "./permissions.ts";
@@ -10,6 +11,7 @@ const GROUP = "rbac.authorization.k8s.io";
 
 interface Rbac extends UnknownObject {
   readonly rules?: readonly PolicyRule[];
+  readonly aggregationRule?: { readonly clusterRoleSelectors?: readonly Selector[] };
   readonly roleRef?: { readonly kind?: string; readonly name?: string };
   readonly subjects?: readonly { readonly name?: string }[];
   readonly spec?: { readonly template?: { readonly spec?: { readonly serviceAccountName?: string } } };
@@ -17,6 +19,16 @@ interface Rbac extends UnknownObject {
 
 export function isRbac({ apiVersion, kind }: UnknownObject): boolean {
   return apiVersion.startsWith(`${GROUP}/`) || (apiVersion === "v1" && kind === "ServiceAccount");
+}
+
+/** A ClusterRole that aggregates others has their rules in place of its own. */
+function rulesOf(role: Rbac, roles: readonly Rbac[]): readonly PolicyRule[] {
+  const selectors = role.aggregationRule?.clusterRoleSelectors?.map((each) => requirementsOf(each));
+  if (!selectors) return role.rules ?? [];
+  const others = roles.filter((each) => each !== role && each.kind === ClusterRole.kind);
+  return others
+    .filter(({ metadata }) => selectors.some((selector) => satisfies(metadata?.labels, selector)))
+    .flatMap((each) => rulesOf(each, others));
 }
 
 /** What the manifests give the operator's account; every role in them, if they bind none. */
@@ -41,12 +53,13 @@ async function grantsIn(objects: readonly Rbac[], client: Client, usual: string)
     own.map(async (binding) => {
       const { kind, name = "" } = binding.roleRef ?? {};
       const namespace = placeOf(binding);
-      const role =
-        roles.find(
-          (each) =>
-            each.kind === kind && each.metadata?.name === name && (placeOf(each) ?? namespace) === namespace,
-        ) ?? (kind === ClusterRole.kind && name ? await client.find(ClusterRole, name) : undefined);
-      if (role) return { namespace, rules: role.rules ?? [] };
+      const role = roles.find(
+        (each) =>
+          each.kind === kind && each.metadata?.name === name && (placeOf(each) ?? namespace) === namespace,
+      );
+      if (role) return { namespace, rules: rulesOf(role, roles) };
+      const standard = kind === ClusterRole.kind && name ? await client.find(ClusterRole, name) : undefined;
+      if (standard) return { namespace, rules: standard.rules ?? [] };
       throw new CannotVerifyError(
         `The ${binding.kind} ${binding.metadata?.name} names the ${kind} ${name}, which the manifests lack: add it.`,
       );
