@@ -12,6 +12,7 @@ export interface Access extends Permission {
 const WATCH = ["get", "list", "watch"];
 const EVENTS = { group: "", plural: "events", namespaced: true };
 const LEASES = { group: "coordination.k8s.io", plural: "leases", namespaced: true };
+const ACCESS_REVIEWS = { group: "authorization.k8s.io", plural: "subjectaccessreviews", namespaced: false };
 const SERVICE_ACCOUNTS = { group: "", plural: "serviceaccounts", namespaced: true };
 
 /** The namespaces in which a controller reaches kinds other than its own, when the operator has a scope. */
@@ -33,6 +34,9 @@ export function accessOf(operator: Operator, home: string, scope?: readonly stri
         namespaces: kind.namespaced ? reachOf(webhook, scope) : undefined,
       })),
     ),
+    ...(operator.webhooks.some(({ authorizes }) => authorizes)
+      ? [{ kind: ACCESS_REVIEWS, verbs: ["create"] }]
+      : []),
     ...migrationAccess(definedKinds(operator), scope),
     // Each shard has a Lease with a random name, so these cannot be limited by name.
     { kind: LEASES, verbs: [...WATCH, "create", "update", "delete"], namespaces: [home] },

@@ -40,7 +40,8 @@ export function targetsOf(bundle: Bundle, namespace: string, asked?: readonly st
   throw new SetpointError(`${bundle.name} cannot watch ${MEANINGS[lacking]} (${lacking}): ${remedy}.`);
 }
 
-function modesFor(namespace: string, targets: readonly string[]): InstallMode[] {
+/** The modes that it takes to watch these namespaces. */
+export function modesFor(namespace: string, targets: readonly string[]): InstallMode[] {
   if (targets.length === 0) return ["AllNamespaces"];
   const own: InstallMode[] = targets.includes(namespace) ? ["OwnNamespace"] : [];
   if (targets.length > 1) return ["MultiNamespace", ...own];

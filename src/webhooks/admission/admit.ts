@@ -48,6 +48,7 @@ async function decide(admitter: Admitter, request: AdmissionRequest): Promise<ob
     deny: (first: string, second?: string): void =>
       second === undefined ? verdict.deny(first) : verdict.deny(second, first),
     warn: (message: string): void => verdict.warn(message),
+    userMay: reads.userMay.bind(reads, reader, user),
     get: reads.get.bind(reads, reader),
     list: reads.list.bind(reads, reader),
   } as AdmissionContext;

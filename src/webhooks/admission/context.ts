@@ -16,6 +16,17 @@ type Readable<K extends Kind, Reads extends Kind> = [K] extends [Reads]
   ? K
   : `${K["kind"]} is not declared: add it to this webhook's 'reads'.`;
 
+/** Something that a user may or may not do. */
+export interface Act {
+  readonly verb: string;
+  readonly kind: Pick<Kind, "group" | "plural" | "namespaced">;
+  readonly subresource?: string;
+  /** Without one, it asks about every object. */
+  readonly name?: string;
+  /** The request's by default. */
+  readonly namespace?: string;
+}
+
 /** What a webhook knows about a request, and how it answers. */
 export interface AdmissionContext<K extends Kind = Kind, Reads extends Kind = Kind> {
   readonly operation: Operation;
@@ -43,6 +54,8 @@ export interface AdmissionContext<K extends Kind = Kind, Reads extends Kind = Ki
   /** Shows the user a warning, whether or not the request is allowed. */
   warn(message: string): void;
 
+  /** Asks the API server whether the request's user may do something. Needs `authorizes`. */
+  userMay(act: Act): Promise<boolean>;
   /** Reads an object from the cache, by default in the request's namespace. A miss is checked with the server. */
   get<R extends Kind>(
     kind: Readable<R, Reads>,

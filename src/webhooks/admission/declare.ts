@@ -29,6 +29,8 @@ export interface WebhookOptions<Reads extends Kind = Kind> {
   readonly reads?: readonly Reads[];
   /** Namespaces that it may read besides the request's own. */
   readonly otherNamespaces?: "all" | readonly string[];
+  /** Lets it call `ctx.userMay`. */
+  readonly authorizes?: boolean;
 }
 
 type Handler<T, C> = (object: T, ctx: C) => Promise<void> | void;
@@ -58,6 +60,7 @@ export interface Webhook {
   readonly timeout: number;
   readonly reads: readonly Kind[];
   readonly otherNamespaces: "all" | readonly string[];
+  readonly authorizes: boolean;
   readonly handle: (object: UnknownObject, ctx: AdmissionContext) => unknown;
 }
 
@@ -101,6 +104,7 @@ function declare(type: Webhook["type"], kind: Kind, options: WebhookOptions, han
     timeout: milliseconds(options.timeout ?? "10s"),
     reads: options.reads ?? [],
     otherNamespaces: options.otherNamespaces ?? [],
+    authorizes: options.authorizes ?? false,
     handle: handle as Webhook["handle"],
   };
   const problem = problemOf(declared, Object.keys(options));

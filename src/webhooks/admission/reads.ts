@@ -9,6 +9,7 @@ import type { Kind } from "../../schema/kind.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { deepFreeze, type Stored } from "../../wire/object.ts";
 import { requirementsOf, type Selector, satisfies } from "../../wire/selector.ts";
+import type { Act, AdmissionContext } from "./context.ts";
 import type { Webhook } from "./declare.ts";
 
 /** Where a webhook reads from. */
@@ -38,12 +39,14 @@ interface Where {
 export class Reads {
   readonly #source: Source;
   readonly #others: Webhook["otherNamespaces"];
+  readonly #authorizes: boolean;
   readonly #views: ReadonlyMap<string, View>;
 
   constructor(webhook: Webhook, source: Source) {
     const reach = reachOf(webhook, source.scope);
     this.#source = source;
     this.#others = webhook.otherNamespaces;
+    this.#authorizes = webhook.authorizes;
     this.#views = new Map(webhook.reads.map((kind) => [kindId(kind), source.cache.view(kind, reach)]));
   }
 
@@ -73,6 +76,33 @@ export class Reads {
     return (await Promise.all(found)).filter(
       (object): object is Stored => object !== undefined && satisfies(object.metadata.labels, selector),
     );
+  }
+
+  async userMay(reader: Reader, asker: AdmissionContext["user"], act: Act): Promise<boolean> {
+    if (!this.#authorizes)
+      throw new SetpointError('ctx.userMay is not declared: give this webhook "authorizes: true".');
+    const { verb, kind, subresource, name } = act;
+    const namespace = kind.namespaced ? (act.namespace ?? reader.namespace) : undefined;
+    const resourceAttributes = {
+      verb,
+      group: kind.group,
+      resource: kind.plural,
+      subresource,
+      name,
+      namespace,
+    };
+    const { username: user, uid, groups, extra } = asker;
+    const { status } = await this.#source.client.request<{ status: { allowed: boolean } }>({
+      method: "POST",
+      path: "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+      body: {
+        apiVersion: "authorization.k8s.io/v1",
+        kind: "SubjectAccessReview",
+        spec: { user, uid, groups, extra, resourceAttributes },
+      },
+      signal: reader.signal,
+    });
+    return status.allowed;
   }
 
   async #present({ signal, redactor }: Reader, kind: Kind, cached: Stored): Promise<Stored | undefined> {

@@ -1,0 +1,79 @@
+import type { Client } from "../../../client/api.ts";
+import { isApiError } from "../../../client/errors.ts";
+import { CustomResourceDefinition } from "../../../kinds/index.ts";
+import { installCrds } from "../../../packaging/install.ts";
+import { kind } from "../../../schema/kind.ts";
+import { labelValue } from "../../../wire/names.ts";
+import { isRecord } from "../../../wire/object.ts";
+import { oneLine } from "../../../wire/text.ts";
+import type { Site } from "../record/record.ts";
+import { PACKAGE_LABEL } from "./marks.ts";
+
+/** OLM's kind, through which an operator says that it must not be upgraded now. */
+export const OperatorCondition = kind({
+  apiVersion: "operators.coreos.com/v2",
+  kind: "OperatorCondition",
+  plural: "operatorconditions",
+  namespaced: true,
+});
+
+export const CONDITION_CRD = "operatorconditions.operators.coreos.com";
+
+/** For a cluster without OLM. It is shared by every installation, and is nobody's. */
+const CRD = {
+  apiVersion: "apiextensions.k8s.io/v1",
+  kind: "CustomResourceDefinition",
+  metadata: { name: CONDITION_CRD },
+  spec: {
+    group: OperatorCondition.group,
+    scope: "Namespaced",
+    names: { kind: OperatorCondition.kind, plural: OperatorCondition.plural },
+    versions: ["v1", "v2"].map((name) => ({
+      name,
+      served: true,
+      storage: name === "v2",
+      subresources: { status: {} },
+      schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
+    })),
+  },
+};
+
+async function ifServed<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown) => (isApiError(error, 404) ? undefined : Promise.reject(error)));
+}
+
+/** Makes the object that the variable OPERATOR_CONDITION_NAME names. From then on it is the operator's to write. */
+export async function ensureCondition(client: Client, site: Site, name: string): Promise<void> {
+  const { namespace } = site;
+  if (await ifServed(client.get(OperatorCondition, name, { namespace }))) return;
+  if (!(await client.find(CustomResourceDefinition, CONDITION_CRD))) await installCrds(client, [CRD]);
+  const labels = { [PACKAGE_LABEL]: labelValue(site.package) };
+  await client.apply(
+    OperatorCondition,
+    { metadata: { name, namespace, labels }, spec: {} },
+    { force: false },
+  );
+}
+
+/** Deletes the conditions of every version but one. */
+export async function sweepConditions(client: Client, site: Site, except: string = ""): Promise<void> {
+  const labels = { [PACKAGE_LABEL]: labelValue(site.package) };
+  const fields = `metadata.name!=${except}`;
+  await ifServed(client.deleteAll(OperatorCondition, { namespace: site.namespace, labels, fields }));
+}
+
+/** What the operator gives as its reason, if it has set Upgradeable=False and nobody has overridden that. */
+export async function objectionOf(client: Client, site: Site, name: string): Promise<string | undefined> {
+  const stored = await ifServed(client.get(OperatorCondition, name, { namespace: site.namespace }));
+  const [spec, status] = [stored?.spec, stored?.status];
+  const listed = (part: unknown, field: string): unknown => (isRecord(part) ? part[field] : []);
+  const found = [listed(spec, "overrides"), listed(spec, "conditions"), listed(status, "conditions")]
+    .flat()
+    .filter(isRecord)
+    .find(({ type }) => type === "Upgradeable");
+  if (found?.status !== "False") return undefined;
+  return oneLine(
+    [found.reason, found.message].filter((part) => typeof part === "string" && part).join(": ") ||
+      "no reason",
+  );
+}

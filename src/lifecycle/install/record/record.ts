@@ -1,0 +1,186 @@
+import type { Client } from "../../../client/api.ts";
+import { isApiError } from "../../../client/errors.ts";
+import { ConfigMap } from "../../../kinds/index.ts";
+import type { ObjectOf } from "../../../schema/kind.ts";
+import { SetpointError } from "../../../wire/errors.ts";
+import { stringifyJson } from "../../../wire/json.ts";
+import { childName, labelValue } from "../../../wire/names.ts";
+import { isRecord } from "../../../wire/object.ts";
+import type { Release } from "../../catalog/model.ts";
+
+/** What names an installation: a package is installed at most once in a namespace. */
+export interface Site {
+  readonly namespace: string;
+  readonly package: string;
+}
+
+/** A bundle, with the settings that it runs under. */
+export interface Revision {
+  readonly release: Release;
+  /** The digest under which the bundle is stored. */
+  readonly bundle: string;
+  /** Where it came from, for people. */
+  readonly source: string;
+  /** The Catalog resource that it came from, which its upgrades must come from too. */
+  readonly catalog?: string | undefined;
+  /** The namespaces that it watches; none means all. */
+  readonly targets: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  /** Objects that it uses, and that are someone else's to write. */
+  readonly shared: readonly string[];
+}
+
+export type Action = "install" | "upgrade" | "reconfigure" | "rollback";
+
+/** A change that has begun and is not yet healthy. */
+export interface Change {
+  readonly action: Action;
+  readonly revision: Revision;
+  /** Objects to take over, each with the owner that it had when that was planned. */
+  readonly adopted: Readonly<Record<string, string>>;
+  /** Milliseconds that it has to become healthy, and must then stay so. */
+  readonly timeout: number;
+  readonly settle: number;
+  /** Tells this try from another of the same revision. */
+  readonly attempt: number;
+  /** When every object had been sent. */
+  readonly sentAt?: string | undefined;
+  readonly healthyAt?: string | undefined;
+  /** Why it failed, if it could not be undone. */
+  readonly failure?: string | undefined;
+  /** Set on a rollback that nobody asked for. */
+  readonly automatic?: boolean | undefined;
+}
+
+/** A change that did not become healthy. */
+export interface Failure {
+  /** From `attemptKey`. */
+  readonly key: string;
+  readonly version: string;
+  readonly message: string;
+}
+
+export interface ObjectRef {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string; readonly namespace?: string | undefined };
+}
+
+/** All that is known of one installation. Each step is written here before it is taken. */
+export interface InstallRecord extends Site {
+  /** Absent until the record is stored. */
+  readonly resourceVersion?: string | undefined;
+  /** The Installation that manages it. */
+  readonly manager?: string | undefined;
+  /** The last revision that became healthy, and the last one of another version before it. */
+  readonly current?: Revision | undefined;
+  readonly previous?: Revision | undefined;
+  readonly pending?: Change | undefined;
+  /** What the manager would change to, if it were allowed. */
+  readonly proposed?: Revision | undefined;
+  /** Those since `current`, the latest last. */
+  readonly failures: readonly Failure[];
+  /** Every object that may exist. */
+  readonly objects: readonly ObjectRef[];
+  readonly removing?: boolean | undefined;
+}
+
+export const RECORD_LABEL = "lifecycle.setpoint.dev/record";
+const KEY = "record.json";
+const FORMAT = 1;
+
+export function recordName(packageName: string): string {
+  return `setpoint.record.${childName(packageName)}`;
+}
+
+export function emptyRecord({ namespace, package: name }: Site): InstallRecord {
+  return { namespace, package: name, failures: [], objects: [] };
+}
+
+/** The revision whose objects are in the cluster, or on their way there. */
+export function activeRevision(record: InstallRecord): Revision | undefined {
+  return record.pending?.revision ?? record.current;
+}
+
+/** The revision that a rollback goes to. */
+export function rollbackTarget(record: InstallRecord): Revision | undefined {
+  return record.pending ? record.current : record.previous;
+}
+
+/** The record of a package in a namespace, or an empty one if it is not installed. */
+export async function readRecord(client: Client, site: Site): Promise<InstallRecord> {
+  const name = recordName(site.package);
+  const stored = await client.find(ConfigMap, name, { namespace: site.namespace });
+  if (!stored) return emptyRecord(site);
+  const record = decode(stored);
+  if (record) return record;
+  throw new SetpointError(
+    `The ConfigMap ${site.namespace}/${name} is damaged, or from a newer Setpoint: upgrade Setpoint, restore it, or delete it and install again.`,
+  );
+}
+
+/** The records of one namespace, or of all. Damaged ones are left out. */
+export async function listRecords(client: Client, namespace?: string): Promise<InstallRecord[]> {
+  const labels = { matchExpressions: [{ key: RECORD_LABEL, operator: "Exists" }] };
+  const { items } = await client.list(ConfigMap, { namespace, allNamespaces: !namespace, labels });
+  return items.flatMap((stored) => decode(stored) ?? []);
+}
+
+/** Stores the record, unless someone else has written it since it was read. */
+export async function writeRecord(client: Client, record: InstallRecord): Promise<InstallRecord> {
+  const { resourceVersion, namespace, ...content } = record;
+  const labels = { [RECORD_LABEL]: labelValue(record.package) };
+  const object = {
+    metadata: { name: recordName(record.package), namespace, labels, resourceVersion },
+    data: { [KEY]: stringifyJson({ format: FORMAT, ...content }) },
+  };
+  try {
+    const { metadata } = await (resourceVersion
+      ? client.update(ConfigMap, object)
+      : client.create(ConfigMap, object));
+    return { ...record, resourceVersion: metadata.resourceVersion };
+  } catch (error) {
+    if (!isApiError(error, 409)) throw error;
+    throw new SetpointError(`Someone else is changing ${record.package} in ${namespace}: try again.`, {
+      cause: error,
+    });
+  }
+}
+
+export async function deleteRecord(client: Client, record: InstallRecord): Promise<void> {
+  const { namespace, resourceVersion } = record;
+  await client.delete(ConfigMap, recordName(record.package), {
+    namespace,
+    preconditions: { resourceVersion },
+  });
+}
+
+/** Whoever can write a ConfigMap can write one of these, and must not be able to break another's install with it. */
+function decode({ metadata, data }: ObjectOf<typeof ConfigMap>): InstallRecord | undefined {
+  try {
+    const { format, ...content } = JSON.parse(data?.[KEY] ?? "") as InstallRecord & { format: unknown };
+    const { current, previous, pending, proposed, objects, failures } = content;
+    const isSound =
+      format === FORMAT &&
+      recordName(content.package) === metadata.name &&
+      [current, previous, pending && (pending.revision ?? {}), proposed].every(
+        (each) => !each || isRevision(each),
+      ) &&
+      failures.every(isRecord) &&
+      objects.every((object) => typeof object.metadata.name === "string");
+    const { namespace = "", resourceVersion } = metadata;
+    return isSound ? { ...content, namespace, resourceVersion } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isRevision({ release, bundle, source, targets, shared, env }: Revision): boolean {
+  return (
+    [bundle, source, release.package, release.name, release.version, ...targets, ...shared].every(
+      (text) => typeof text === "string",
+    ) &&
+    Array.isArray(targets) &&
+    [env, ...release.provides, ...release.requires].every(isRecord)
+  );
+}
