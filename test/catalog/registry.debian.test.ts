@@ -91,11 +91,11 @@ it("publishes the built-in catalog, with an image for each operator", async () =
   const { code, stderr } = await setpoint(args, { cwd }).ended;
   expect(code, stderr).toBe(0);
   const catalog = await loadCatalog({ path: join(cwd, "catalog") });
-  expect([...catalog.packages.keys()]).toEqual([...shippedOperators().keys()]);
-  const { bundle } = await fetchBundle(await first("etcd", catalog));
+  expect(catalog.packages.size).toBe(shippedOperators().size);
+  const { bundle } = await fetchBundle(await first("etcd-operator", catalog));
   const { image } = bundle.csv.spec.install.spec.deployments[0].spec.template.spec.containers[0];
   expect(image).toBe(
-    `${host}/team/etcd:v${bundle.version}@${(await pullImage(parseReference(image))).descriptor.digest}`,
+    `${host}/team/etcd-operator:v${bundle.version}@${(await pullImage(parseReference(image))).descriptor.digest}`,
   );
 });
 

@@ -24,16 +24,22 @@ export interface BuiltinCatalog extends CatalogIndex {
   readonly shipped: ReadonlyMap<string, Shipped>;
 }
 
-export async function builtinCatalog(files: Iterable<string> = shippedOperators().values()): Promise<BuiltinCatalog> {
+export async function builtinCatalog(
+  files: Iterable<string> = shippedOperators().values(),
+): Promise<BuiltinCatalog> {
   const shipped = new Map<string, Shipped>();
   const bundles: Bundle[] = [];
   const problems: Problem[] = [];
-  const add = async (entry: string): Promise<void> => {
-    const operator = await loadOperator(entry);
-    bundles.push(shippedBundle({ entry, operator }, `${operator.name}:unbuilt`).bundle);
-    shipped.set(operator.name, { entry, operator });
-  };
-  await Promise.all([...files].map((entry) => add(entry).catch((error: unknown) => problems.push({ message: messageOf(error) }))));
+  // In turn, since each load ends by stopping the compiler.
+  for (const entry of files) {
+    try {
+      const operator = await loadOperator(entry);
+      bundles.push(shippedBundle({ entry, operator }, `${operator.name}:unbuilt`).bundle);
+      shipped.set(operator.name, { entry, operator });
+    } catch (error) {
+      problems.push({ message: messageOf(error) });
+    }
+  }
   const composed = composeCatalog(bundles.map((bundle) => ({ bundle, image: "unbuilt" })));
   return {
     name: BUILTIN,

@@ -35,6 +35,7 @@ it("reads the same documents in every layout and encoding, wherever the pieces e
     json(),
     json(4),
     json(0, ""),
+    json(0, "\n\uFEFF"),
     json(2, "\n---\n"),
     (all) => json(1)(all).replace(/^ +/gm, ""),
     writeYaml,

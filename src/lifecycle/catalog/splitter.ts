@@ -9,7 +9,7 @@ export interface Part {
   readonly json: boolean;
 }
 
-const [TAB, NEWLINE, RETURN, SPACE, QUOTE, COMMA, DASH, COLON] = [9, 10, 13, 32, 34, 44, 45, 58];
+const [TAB, NEWLINE, RETURN, SPACE, QUOTE, HASH, COMMA, DASH, COLON] = [9, 10, 13, 32, 34, 35, 44, 45, 58];
 const [OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN, CLOSE] = [91, 92, 93, 123, 125];
 
 /**
@@ -31,7 +31,7 @@ export class Splitter {
   #atLineStart = false;
   /** The last byte outside a string that is not blank. */
   #previous = 0;
-  /** How many dashes the line begins with, or -1 once it is known to be no separator. */
+  /** How many dashes the line begins with, 4 in a separator's comment, or -1 in any other line. */
   #dashes = -1;
 
   constructor(maxBytes: number) {
@@ -75,7 +75,7 @@ export class Splitter {
   #begin(piece: Buffer, start: number): number {
     let at = start;
     let lineStart = start;
-    for (; at < piece.length && isBlank(piece[at]); at++) {
+    for (; at < piece.length && (isBlank(piece[at]) || this.#isMark(piece[at])); at++) {
       if (piece[at] !== NEWLINE) continue;
       this.#line++;
       [lineStart, this.#held] = [at + 1, []];
@@ -88,6 +88,11 @@ export class Splitter {
     this.#mode = piece[at] === OPEN ? "json" : isDebris ? "debris" : "yaml";
     [this.#firstLine, this.#depth, this.#deepest, this.#atLineStart] = [this.#line, 0, 0, false];
     return at;
+  }
+
+  /** JSON files that were joined with `cat` may each begin with a byte order mark. */
+  #isMark(byte: number | undefined): boolean {
+    return this.#previous !== 0 && (byte === 0xef || byte === 0xbb || byte === 0xbf);
   }
 
   #endOfPart(piece: Buffer, start: number): number | undefined {
@@ -135,19 +140,20 @@ export class Splitter {
     return piece.length;
   }
 
-  /** A part ends after a line of three dashes and blanks. */
+  /** A part ends after a line of three dashes, which a comment may follow. */
   #endOfYaml(piece: Buffer, start: number): number | undefined {
     for (let at = start; at < piece.length; at++) {
       if (this.#dashes < 0) at = piece.indexOf(NEWLINE, at);
       if (at < 0) break;
       const byte = piece[at];
       if (byte === NEWLINE) {
-        const separates = this.#dashes === 3;
+        const separates = this.#dashes >= 3;
         this.#line++;
         this.#dashes = 0;
         if (separates) return at + 1;
       } else if (byte === DASH && this.#dashes < 3) this.#dashes++;
-      else if (this.#dashes < 3 || !isBlank(byte)) this.#dashes = -1;
+      else if (this.#dashes === 3 && byte === HASH) this.#dashes = 4;
+      else if (this.#dashes < 3 || (this.#dashes === 3 && !isBlank(byte))) this.#dashes = -1;
     }
     return undefined;
   }
