@@ -6,6 +6,7 @@ import { declareBuilding } from "./program/build.ts";
 import { declareCatalogs } from "./program/catalog.ts";
 import { withUsageErrors } from "./program/declare.ts";
 import { declareDeploying } from "./program/deploy.ts";
+import { declareManaging } from "./program/manage.ts";
 import { declareProving } from "./program/prove.ts";
 import { declareShipping } from "./program/ship.ts";
 import { declareUnderstanding } from "./program/understand.ts";
@@ -16,6 +17,8 @@ function program(args: readonly string[]): Command {
   const root = new Command("setpoint")
     .description("Write a Kubernetes operator in one TypeScript file.")
     .version(ownPackage().version)
+    // So that a command can have a --version of its own.
+    .enablePositionalOptions()
     .exitOverride();
   withUsageErrors(root, "setpoint");
   declareWriting(root, args);
@@ -26,6 +29,7 @@ function program(args: readonly string[]): Command {
   declareBuilding(root);
   declareDeploying(root);
   declareCatalogs(root);
+  declareManaging(root);
   return root;
 }
 

@@ -1,7 +1,9 @@
 // "setpoint/lifecycle": resolving and installing bundles, as the commands and the lifecycle manager do.
-export * from "./catalog/index.ts";
+
 export { SEVERITIES, waiverProblem } from "../audit/index.ts";
+export * from "./catalog/index.ts";
 export { advance, begin, type Progress, type Timing } from "./install/advance.ts";
+export { packageLabels } from "./install/apply/marks.ts";
 export {
   fulfils,
   type Hold,

@@ -76,7 +76,7 @@ async function named(text: string, flags: CatalogFlags, client: Client | undefin
   );
 }
 
-async function catalogsIn(client: Client | undefined): Promise<readonly Stored<CatalogObject>[]> {
+export async function catalogsIn(client: Client | undefined): Promise<readonly Stored<CatalogObject>[]> {
   try {
     return (await client?.list(kind<CatalogObject>(CATALOGS)))?.items ?? [];
   } catch (error) {

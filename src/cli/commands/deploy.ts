@@ -65,11 +65,11 @@ async function requireCompatible(client: Client, operator: Operator, force: bool
 }
 
 /** Builds the image and brings it within the nodes' reach. Its name changes just when its content does. */
-async function deliverImage(
+export async function deliverImage(
   client: Client,
   path: string,
   operator: Operator,
-  { tag, base, platform, insecureRegistry }: DeployFlags,
+  { tag, base, platform, insecureRegistry }: Omit<BuildFlags, "output" | "push">,
 ): Promise<string> {
   const build = { operator, tag, base, platform, insecureRegistry };
   if (tag !== undefined) {

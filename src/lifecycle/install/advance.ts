@@ -30,6 +30,8 @@ export interface Progress {
   readonly message: string;
   /** Objects that had drifted, or whose certificate was renewed. */
   readonly repaired?: readonly string[];
+  /** The cluster would not take one of the objects. */
+  readonly refused?: boolean;
 }
 
 /** In milliseconds: how long a change has to become healthy, and how long an upgrade must then stay so. */
@@ -137,7 +139,9 @@ export async function advance(
   if (problem) {
     if (change.healthyAt) change = await note({ healthyAt: undefined });
     if (change.failure) return { record, state: "failed", message: change.failure };
-    return since(change.sentAt) < change.timeout ? changing(problem) : fail(client, record, bundle, problem);
+    return since(change.sentAt) < change.timeout
+      ? { ...changing(problem), refused: !!refusal }
+      : fail(client, record, bundle, problem);
   }
   if (change.settle > 0 && !change.healthyAt) change = await note({ healthyAt: new Date(now).toISOString() });
   if (since(change.healthyAt) < change.settle)

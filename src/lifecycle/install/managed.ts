@@ -42,7 +42,7 @@ export interface Hold {
 /** What to do next about an Installation. With none of these, it is up to date. */
 export interface Next {
   readonly candidate?: Candidate | undefined;
-  /** To be installed before anything else is done. */
+  /** To be installed before the candidate. */
   readonly dependencies?: readonly Choice[];
   readonly hold?: Hold | undefined;
   readonly deprecations?: readonly string[];
@@ -110,7 +110,7 @@ export async function nextFor(
   const back = askedRollback(record, spec);
   if (back) return stored(back, true);
   const next = await fromCatalogs(client, observer, situation, spec, shelved);
-  if (next.candidate || next.dependencies || !active) return next;
+  if (next.candidate || !active) return next;
   const isRetry = record.pending?.failure && record.pending.attempt !== (spec.retry ?? 0);
   if (isRetry || !hasSettings(active, spec)) return { ...next, ...(await stored(active, false)) };
   const failure = record.failures.at(-1);
@@ -154,7 +154,6 @@ async function fromCatalogs(
     const [choice] = path;
     if (!choice)
       return { deprecations, hold: heldBack ? { reason: "HeldBack", message: heldBack } : undefined };
-    if (dependencies.length > 0) return { deprecations, dependencies };
     // What was shown stays what is approved, even if its tag moves.
     const { proposed } = record;
     if (
@@ -162,9 +161,13 @@ async function fromCatalogs(
       proposed.catalog === choice.catalog.name &&
       stringifyJson(proposed.release) === stringifyJson(choice.entry)
     )
-      return { deprecations, candidate: await storedCandidate(client, record, proposed) };
+      return { deprecations, dependencies, candidate: await storedCandidate(client, record, proposed) };
     const { bundle } = await fetchBundle(choice);
-    return { deprecations, candidate: { bundle, release: choice.entry, catalog: choice.catalog.name } };
+    return {
+      deprecations,
+      dependencies,
+      candidate: { bundle, release: choice.entry, catalog: choice.catalog.name },
+    };
   } catch (error) {
     if (error instanceof Unsatisfiable) return { hold: { reason: "Unsatisfiable", message: error.message } };
     throw error;

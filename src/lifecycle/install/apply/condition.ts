@@ -3,11 +3,10 @@ import { isApiError } from "../../../client/errors.ts";
 import { CustomResourceDefinition } from "../../../kinds/index.ts";
 import { installCrds } from "../../../packaging/install.ts";
 import { kind } from "../../../schema/kind.ts";
-import { labelValue } from "../../../wire/names.ts";
 import { isRecord } from "../../../wire/object.ts";
 import { oneLine } from "../../../wire/text.ts";
 import type { Site } from "../record/record.ts";
-import { PACKAGE_LABEL } from "./marks.ts";
+import { packageLabels } from "./marks.ts";
 
 /** OLM's kind, through which an operator says that it must not be upgraded now. */
 export const OperatorCondition = kind({
@@ -47,7 +46,7 @@ export async function ensureCondition(client: Client, site: Site, name: string):
   const { namespace } = site;
   if (await ifServed(client.get(OperatorCondition, name, { namespace }))) return;
   if (!(await client.find(CustomResourceDefinition, CONDITION_CRD))) await installCrds(client, [CRD]);
-  const labels = { [PACKAGE_LABEL]: labelValue(site.package) };
+  const labels = packageLabels(site.package);
   await client.apply(
     OperatorCondition,
     { metadata: { name, namespace, labels }, spec: {} },
@@ -57,7 +56,7 @@ export async function ensureCondition(client: Client, site: Site, name: string):
 
 /** Deletes the conditions of every version but one. */
 export async function sweepConditions(client: Client, site: Site, except: string = ""): Promise<void> {
-  const labels = { [PACKAGE_LABEL]: labelValue(site.package) };
+  const labels = packageLabels(site.package);
   const fields = `metadata.name!=${except}`;
   await ifServed(client.deleteAll(OperatorCondition, { namespace: site.namespace, labels, fields }));
 }

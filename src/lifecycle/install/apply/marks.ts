@@ -8,6 +8,11 @@ export const OWNER = "lifecycle.setpoint.dev/owner";
 export const INTENT = "lifecycle.setpoint.dev/intent";
 export const PACKAGE_LABEL = "lifecycle.setpoint.dev/package";
 
+/** The label on every object of a package, wherever it is installed. */
+export function packageLabels(packageName: string): Record<string, string> {
+  return { [PACKAGE_LABEL]: labelValue(packageName) };
+}
+
 export function ownerName(site: Site): string {
   return `${site.namespace}/${site.package}`;
 }
@@ -41,7 +46,7 @@ export function marked(site: Site, object: UnknownObject): Intent {
   const own = object.aggregationRule ? { ...object, rules: undefined } : object;
   const intent = intentOf(bundleKind(object), own, object.metadata?.namespace);
   return withMetadata(intent, {
-    labels: { ...intent.metadata.labels, [PACKAGE_LABEL]: labelValue(site.package) },
+    labels: { ...intent.metadata.labels, ...packageLabels(site.package) },
     annotations: { ...intent.metadata.annotations, [OWNER]: ownerName(site), [INTENT]: hashOf(intent) },
   });
 }

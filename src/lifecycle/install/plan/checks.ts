@@ -44,11 +44,16 @@ export function overreachOf({ name, csv: { spec } }: Bundle): Blocker[] {
     ["*", "operators.coreos.com", "lifecycle.setpoint.dev"].includes(group) ||
     (group === "admissionregistration.k8s.io" &&
       resources.some((each) => /^\*|webhookconfiguration/i.test(each)));
+  const owned = spec.customresourcedefinitions.owned.map((crd) => crd.name);
   const groups = spec.webhookdefinitions
     .flatMap(({ rules }) => rules)
-    .flatMap(({ apiGroups, resources }) => apiGroups.filter((group) => guarded(group, resources)))
-    // The manager's own bundle guards the kinds that it brings.
-    .filter((group) => !spec.customresourcedefinitions.owned.some((crd) => crd.name.endsWith(`.${group}`)));
+    .flatMap(({ apiGroups, resources }) =>
+      // The manager's own bundle guards the kinds that it brings.
+      apiGroups.filter(
+        (group) =>
+          guarded(group, resources) && !resources.every((each) => owned.includes(`${each}.${group}`)),
+      ),
+    );
   const accounts = spec.install.spec.deployments
     .map(accountOf)
     .filter((account) => account.startsWith(ACCOUNT_PREFIX));

@@ -1,0 +1,16 @@
+import { operator } from "setpoint";
+import { catalogController } from "./catalog-controller.ts";
+import { Shelf } from "./catalog-shelf.ts";
+import { installationAdmission } from "./installation-admission.ts";
+import { installationController } from "./installation-controller.ts";
+
+export { Catalog } from "./catalog.ts";
+export { Installation } from "./installation.ts";
+
+const shelf = new Shelf();
+
+export default operator({
+  name: "lifecycle",
+  controllers: [catalogController(shelf), installationController(shelf)],
+  webhooks: [installationAdmission],
+});

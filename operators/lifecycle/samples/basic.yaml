@@ -1,0 +1,17 @@
+apiVersion: lifecycle.setpoint.dev/v1alpha1
+kind: Catalog
+metadata:
+  name: basic
+spec:
+  source:
+    image: registry.example.com/team/catalog:v1
+---
+# "setpoint install etcd --managed --dry-run" prints this with its account and that account's roles.
+apiVersion: lifecycle.setpoint.dev/v1alpha1
+kind: Installation
+metadata:
+  name: basic
+spec:
+  package: etcd
+  catalog: basic
+  serviceAccountName: setpoint-installer.etcd

@@ -1,0 +1,126 @@
+import type { Client } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
+import { Namespace } from "../../kinds/index.ts";
+import { advance, begin } from "../../lifecycle/install/advance.ts";
+import { needsApproval, type Proposal, type Settings } from "../../lifecycle/install/plan/plan.ts";
+import { type Candidate, propose } from "../../lifecycle/install/plan/propose.ts";
+import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
+import { dependencyTargets, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
+import { SetpointError } from "../../wire/errors.ts";
+import { digest } from "../../wire/names.ts";
+import { pause } from "../../wire/time.ts";
+import { print, say } from "../terminal.ts";
+import type { Chooser, Chosen } from "./choose.ts";
+import { type ChangeFlags, settingsOf, timingOf } from "./flags.ts";
+import { review } from "./show.ts";
+
+export async function ensureNamespace(client: Client, name: string): Promise<void> {
+  try {
+    if (!(await client.find(Namespace, name))) await client.create(Namespace, { metadata: { name } });
+  } catch (error) {
+    if (!isApiError(error, 409)) throw error;
+  }
+}
+
+/** Closes a change that an earlier command left, if it has become healthy since. */
+export async function caughtUp(
+  client: Client,
+  given: InstallRecord,
+  flags: ChangeFlags,
+): Promise<InstallRecord> {
+  let record = given;
+  if (!record.pending?.sentAt || record.removing || flags.dryRun) return record;
+  for (;;) {
+    record = (await advance(client, record)).record;
+    if (!record.pending?.healthyAt) return record;
+    await pause(300);
+  }
+}
+
+/** Plans a change and those of its dependencies, and carries them out from this process. Resolves to the record. */
+export async function changeDirectly(
+  client: Client,
+  situation: Situation,
+  { candidate, dependencies }: Chosen & { readonly candidate: Candidate },
+  chooser: Chooser,
+  flags: ChangeFlags,
+): Promise<InstallRecord> {
+  const { record } = situation;
+  const { namespace } = record;
+  const settings = settingsOf(flags, activeRevision(record)?.env);
+  const proposal = await propose(client, situation, candidate, settings);
+  const steps: [InstallRecord, Proposal][] = [];
+  for (const choice of dependencies) {
+    const own = await readRecord(client, { namespace, package: choice.entry.package });
+    const targetNamespaces = dependencyTargets(choice.entry, namespace, proposal.revision.targets);
+    const theirs: Settings = {
+      targetNamespaces,
+      audit: settings.audit,
+      adopt: settings.adopt,
+      waivers: settings.waivers,
+    };
+    steps.push([
+      own,
+      await propose(client, await situationOf(client, own), await chooser.fetch(choice), theirs),
+    ]);
+  }
+  steps.push([record, proposal]);
+
+  const { plan, revision } = proposal;
+  const isSame =
+    !record.pending &&
+    dependencies.length === 0 &&
+    plan.objects.length === 0 &&
+    revision.bundle === record.current?.bundle;
+  if (isSame && plan.blockers.length === 0 && !flags.dryRun) return repair(client, record);
+  const plans = steps.map(([site, each]) => ({ package: site.package, namespace, ...each.plan }));
+  const id = dependencies.length > 0 ? digest(plans.map((each) => each.id).join(), 16) : plan.id;
+  const bringsMore = plan.from !== undefined && dependencies.length > 0;
+  review(
+    { id, plans },
+    !candidate.isRollback && (bringsMore || needsApproval(plan, "NewPermissions")),
+    flags,
+  );
+  if (flags.dryRun) return record;
+
+  await ensureNamespace(client, namespace);
+  let last = record;
+  for (const [own, each] of steps)
+    last = await carryOn(client, await begin(client, own, each, timingOf(flags)), flags);
+  return last;
+}
+
+async function repair(client: Client, record: InstallRecord): Promise<InstallRecord> {
+  const { state, message, repaired = [] } = await advance(client, record);
+  say(...repaired.map((id) => `Restored ${id}`));
+  const title = `${record.package} ${record.current?.release.version}`;
+  if (state !== "healthy")
+    throw new SetpointError(`${title} is installed in ${record.namespace}, but is not healthy. ${message}.`);
+  print(`${title} is already installed in ${record.namespace}.`);
+  return record;
+}
+
+async function carryOn(client: Client, begun: InstallRecord, flags: ChangeFlags): Promise<InstallRecord> {
+  const where = `${begun.package} ${begun.pending?.revision.release.version}`;
+  let record = begun;
+  let undone = false;
+  for (let said = ""; ; await pause(300)) {
+    const { state, message, refused, ...progress } = await advance(client, record);
+    record = progress.record;
+    undone ||= record.pending?.automatic === true;
+    if (state === "failed" || (refused && !flags.wait))
+      throw new SetpointError(
+        `${message}. Its objects stay: mend that and run this again, or use "setpoint uninstall".`,
+      );
+    if (state === "healthy" && undone)
+      throw new SetpointError(
+        `${record.failures.at(-1)?.message}, and was rolled back to ${record.current?.release.version}.`,
+      );
+    if (state === "healthy" || !flags.wait) {
+      print(`${where} is ${state === "healthy" ? "installed" : "starting"} in ${record.namespace}.`);
+      return record;
+    }
+    if (message !== said) say(`Waiting: ${message}`);
+    said = message;
+  }
+}
