@@ -1,4 +1,5 @@
 // What is audited was written by strangers and checked by no server, so any field may have any type.
+import { stringifyJson } from "../wire/json.ts";
 import { isRecord, type KubeObject } from "../wire/object.ts";
 import { type Labels, type Requirement, satisfies } from "../wire/selector.ts";
 import type { FieldPath } from "../wire/yaml-places.ts";
@@ -19,6 +20,11 @@ export function textAt(value: unknown, ...path: Path): string | undefined {
   return typeof found === "string" && found !== "" ? found : undefined;
 }
 
+/** A value as text. `String()` would throw on a mapping with a field called toString. */
+export function wordOf(value: unknown): string {
+  return typeof value === "object" ? stringifyJson(value) : String(value as string);
+}
+
 export function listAt(value: unknown, ...path: Path): readonly unknown[] {
   const found = at(value, ...path);
   return Array.isArray(found) ? found : [];
@@ -37,7 +43,7 @@ export function entriesAt(value: unknown, ...path: Path): [key: string, value: u
 }
 
 export function labelsAt(value: unknown, ...path: Path): Labels {
-  return Object.fromEntries(entriesAt(value, ...path).map(([key, label]) => [key, String(label)]));
+  return Object.fromEntries(entriesAt(value, ...path).map(([key, label]) => [key, wordOf(label)]));
 }
 
 /** Whether a label selector picks these labels. An absent one picks all. */

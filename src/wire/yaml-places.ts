@@ -37,3 +37,18 @@ function treeOf(text: string, index: number): ParsedNode | null {
     return null;
   }
 }
+
+/** As `lineAt`, for many offsets in one text. */
+export function lineFinder(text: string): (offset: number) => number {
+  let ends: number[] | undefined;
+  return (offset) => {
+    ends ??= Array.from(text.matchAll(/\n/g), ({ index }) => index);
+    let [low, high] = [0, ends.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((ends[middle] as number) < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}

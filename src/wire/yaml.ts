@@ -3,7 +3,7 @@ import { endOfJsonString, parseJson } from "./json.ts";
 import { isRecord, type UnknownObject } from "./object.ts";
 import { decodeText, lineAt } from "./text.ts";
 import { MAX_DEPTH, MAX_MIB, type Refuse, TOO_DEEP } from "./yaml-limits.ts";
-import { type FieldPath, offsetFinder } from "./yaml-places.ts";
+import { type FieldPath, lineFinder, offsetFinder } from "./yaml-places.ts";
 import { parseSyntax } from "./yaml-syntax.ts";
 import { type Expansion, ValueBuilder } from "./yaml-values.ts";
 
@@ -100,6 +100,7 @@ export function readDocuments(input: string | Uint8Array, source: string): Sourc
   };
   const expansion: Expansion = { values: 0, characters: 0 };
   const documents: SourceDocument[] = [];
+  const lineOf = lineFinder(text);
   let start = 0;
   const readUpTo = (end: number): void => {
     const offset = start;
@@ -108,7 +109,7 @@ export function readDocuments(input: string | Uint8Array, source: string): Sourc
       documents.push({
         value: document.value,
         objects: () => objectsIn(document.value, "the document", document, []),
-        lineOf: (path) => lineAt(text, offset + document.offsetOf(path)),
+        lineOf: (path) => lineOf(offset + document.offsetOf(path)),
       });
     }
   };

@@ -1,7 +1,10 @@
 import type { KubeObject } from "../../wire/object.ts";
 import { groupBy } from "../fields.ts";
-import { type Grant, grantsIn, type Holder, holderText } from "./grants.ts";
-import { describePermissions, type Permission, PermissionSet } from "./permissions.ts";
+import { type Grant, grantsIn, type Holder, holderText, scoped } from "./grants.ts";
+import { describePermissions, type Permission, PermissionSet, tooManyPermissions } from "./permissions.ts";
+
+/** An installer compares strangers' bundles inside a running operator, whose memory is small. */
+const MAX_COMPARED = 50_000;
 
 /** A permission that is new, and who gets it. */
 export interface GainedPermission extends Permission {
@@ -35,6 +38,13 @@ export function gainsByGrant(
   before: readonly Grant[],
   after: readonly Grant[],
 ): { grant: Grant; gained: GainedPermission[] }[] {
+  for (const grants of [before, after]) {
+    const count = grants.reduce(
+      (sum, { holders, permissions }) => sum + holders.length * permissions.length,
+      0,
+    );
+    if (count > MAX_COMPARED) throw tooManyPermissions(MAX_COMPARED);
+  }
   const held = new Map<string, PermissionSet>();
   const setOf = (key: string): PermissionSet => held.get(key) ?? newSet(key);
   const newSet = (key: string): PermissionSet => {
@@ -43,15 +53,15 @@ export function gainsByGrant(
     return set;
   };
   const keysOf = (holder: Holder): string[] => [holderText(holder), ...(holder.own ? ["own"] : [])];
-  for (const { holders, permissions } of before)
-    for (const key of new Set(holders.flatMap(keysOf)))
-      for (const permission of permissions) setOf(key).add(permission);
+  for (const grant of before)
+    for (const key of new Set(grant.holders.flatMap(keysOf)))
+      for (const permission of scoped(grant)) setOf(key).add(permission);
 
   return after.flatMap((grant) => {
     if (grant.implied) return [];
     const gained = grant.holders.flatMap((holder) => {
       const [text, sets] = [holderText(holder), keysOf(holder).map(setOf)];
-      const fresh = grant.permissions.filter((permission) => !sets.some((set) => set.covers(permission)));
+      const fresh = scoped(grant).filter((permission) => !sets.some((set) => set.covers(permission)));
       for (const permission of fresh) setOf(text).add(permission);
       return fresh.map((permission) => ({ ...permission, holder: text }));
     });

@@ -18,11 +18,11 @@ export interface Permission {
 }
 
 /** A rule's lists multiply, so a small file could otherwise fill the memory. */
-export const MAX_PERMISSIONS = 500_000;
+export const MAX_PERMISSIONS = 250_000;
 
-export function tooManyPermissions(): SetpointError {
+export function tooManyPermissions(limit: number = MAX_PERMISSIONS): SetpointError {
   return new SetpointError(
-    `The roles grant more than ${MAX_PERMISSIONS} single permissions: shorten their rules, or check fewer at once.`,
+    `The roles grant more than ${limit} single permissions: shorten their rules, or check fewer at once.`,
   );
 }
 
@@ -51,50 +51,57 @@ export function spellingsOf(resource: string): string[] {
   return [resource, "*", ...(slash < 0 ? [] : [`*${resource.slice(slash)}`])];
 }
 
-function keyOf({ namespace, verb, group, resource, name, url, role }: Permission): string {
-  return JSON.stringify([namespace, verb, group, resource, name, url, role]);
+type Tree = Map<string | undefined, Tree>;
+type Choices = readonly (readonly (string | undefined)[])[];
+
+/** Whether the tree has a branch that takes one of the choices at each level. */
+function reaches(tree: Tree | undefined, choices: Choices, depth: number = 0): boolean {
+  if (!tree) return false;
+  return choices[depth]?.some((choice) => reaches(tree.get(choice), choices, depth + 1)) ?? true;
 }
 
 /** Permissions that someone holds. It judges what they cover as the API server does. */
 export class PermissionSet {
-  readonly #keys = new Set<string>();
+  readonly #tree: Tree = new Map();
+  readonly #leaf: Tree = new Map();
   readonly #prefixLengths = new Set<number>();
 
   constructor(permissions: Iterable<Permission> = []) {
     for (const permission of permissions) this.add(permission);
   }
 
-  add(permission: Permission): void {
-    const prefix = permission.url?.endsWith("*") ? withoutStars(permission.url) : undefined;
-    if (prefix !== undefined) this.#prefixLengths.add(prefix.length);
-    this.#keys.add(keyOf(prefix === undefined ? permission : { ...permission, url: `${prefix}*` }));
+  add({ namespace, verb, group, resource, name, url, role }: Permission): void {
+    let steps = ["resource", namespace, group, resource, verb, name];
+    if (role !== undefined) steps = ["role", namespace, role];
+    if (url !== undefined) steps = ["url", verb, url];
+    if (url?.endsWith("*")) {
+      steps = ["prefix", verb, withoutStars(url)];
+      this.#prefixLengths.add(withoutStars(url).length);
+    }
+    let tree = this.#tree;
+    const last = steps.pop();
+    for (const step of steps) {
+      const below: Tree = tree.get(step) ?? new Map();
+      tree.set(step, below);
+      tree = below;
+    }
+    tree.set(last, this.#leaf);
   }
 
   /** A wildcard in `wanted` is covered only by a wildcard. */
-  covers(wanted: Permission): boolean {
-    const has = (permission: Permission): boolean => this.#keys.has(keyOf(permission));
-    const { group, resource = "", url, role } = wanted;
-    const verbs = [wanted.verb, "*"];
+  covers({ namespace, verb, group, resource = "", name, url, role }: Permission): boolean {
+    const has = (...choices: Choices): boolean => reaches(this.#tree, choices);
+    const [places, verbs] = [
+      [undefined, namespace],
+      [verb, "*"],
+    ];
     if (url !== undefined) {
-      const urls = [url, ...[...this.#prefixLengths].map((length) => `${url.slice(0, length)}*`)];
-      return verbs.some((verb) => urls.some((each) => has({ verb, url: each })));
+      const prefixes = [...this.#prefixLengths].map((length) => url.slice(0, length));
+      return has(["url"], verbs, [url]) || has(["prefix"], verbs, prefixes);
     }
-    return [...new Set([undefined, wanted.namespace])].some((namespace) => {
-      if (role !== undefined)
-        return (
-          has({ namespace, verb: wanted.verb, role }) ||
-          has({ namespace, verb: "*", group: "*", resource: "*" })
-        );
-      return verbs.some((verb) =>
-        [group, "*"].some((eachGroup) =>
-          spellingsOf(resource).some((eachResource) =>
-            [...new Set([undefined, wanted.name])].some((name) =>
-              has({ namespace, verb, group: eachGroup, resource: eachResource, name }),
-            ),
-          ),
-        ),
-      );
-    });
+    if (role !== undefined)
+      return has(["role"], places, [role]) || has(["resource"], places, ["*"], ["*"], ["*"], [undefined]);
+    return has(["resource"], places, [group, "*"], spellingsOf(resource), verbs, [undefined, name]);
   }
 }
 

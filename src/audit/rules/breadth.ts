@@ -2,7 +2,7 @@
 import type { KubeObject } from "../../wire/object.ts";
 import { groupBy, inWords, pathText, textAt } from "../fields.ts";
 import { BUILT_IN_ROLES } from "../rbac/built-in-roles.ts";
-import type { Grant, Holder } from "../rbac/grants.ts";
+import { type Grant, type Holder, scoped } from "../rbac/grants.ts";
 import { describePermissions, type Permission, resourceText } from "../rbac/permissions.ts";
 import { holdersKey, isBound, isEverything, readsSecrets, whereOf, whoOf } from "./access.ts";
 import type { Audited, Hit, Severity } from "./catalog.ts";
@@ -94,7 +94,7 @@ export function checkEveryone({ objects, grants }: Audited): Hit[] {
   return byPlace(risky).map((same) => {
     const [{ object, path, permissions }] = same;
     const bound = isBound(same[0]);
-    const deeds = inWords(describePermissions(permissions), 3);
+    const deeds = inWords(describePermissions(scoped(same[0])), 3);
     return {
       rule: "granted-to-everyone",
       severity: permissions.every(({ group }) => own.has(group)) ? "medium" : bound ? undefined : "high",
@@ -109,7 +109,7 @@ function exceedsViewing(permission: Permission): boolean {
   const { verb, resource = "", role } = permission;
   if (role !== undefined || resource.startsWith("selfsubject")) return false;
   const isDoor = /^(\*|pods|nodes)\/(exec|attach|proxy|portforward)$/.test(resource);
-  return !READS.includes(verb) || isDoor || readsSecrets([permission]);
+  return !READS.includes(verb) || isDoor || readsSecrets([{ ...permission, name: undefined }]);
 }
 
 function exceedsEditing({ verb, group, resource = "" }: Permission): boolean {

@@ -1,5 +1,5 @@
 import type { KubeObject } from "../../wire/object.ts";
-import { entriesAt, groupOf, inWords, listAt, type Path, textAt, textsAt } from "../fields.ts";
+import { entriesAt, groupOf, inWords, listAt, type Path, textAt, textsAt, wordOf } from "../fields.ts";
 import type { Audited, Hit, Severity } from "./catalog.ts";
 
 type Opening = readonly [path: Path, message: string, severity?: Severity];
@@ -9,7 +9,7 @@ function isInternal(object: KubeObject): boolean {
   return entriesAt(object, "metadata", "annotations").some(
     ([key, value]) =>
       (/load-?balancer-internal$|internal-load-balancer$/.test(key) && value !== "false") ||
-      (/(load-balancer-type|[/-]scheme)$/.test(key) && /^internal$/i.test(String(value))),
+      (/(load-balancer-type|[/-]scheme)$/.test(key) && /^internal$/i.test(wordOf(value))),
   );
 }
 

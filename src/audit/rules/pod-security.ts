@@ -1,5 +1,5 @@
 // The Pod Security Standards, as the admission controller of Kubernetes 1.34 applies them.
-import { at, entriesAt, inWords, textAt, textsAt } from "../fields.ts";
+import { at, entriesAt, inWords, textAt, textsAt, wordOf } from "../fields.ts";
 import { containersOf, itemsOf, type Part, partOf, workloadsIn } from "../workloads.ts";
 import type { Audited, Hit } from "./catalog.ts";
 
@@ -61,8 +61,8 @@ function unless(
   what: (value: string) => string,
 ): Violation[] {
   return parts
-    .filter(({ value }) => Boolean(value) && !allowed?.test(String(value)))
-    .map((part) => ({ part, what: what(String(part.value)) }));
+    .filter(({ value }) => Boolean(value) && !allowed?.test(wordOf(value)))
+    .map((part) => ({ part, what: what(wordOf(part.value)) }));
 }
 
 function baseline(pod: Part): Violation[] {
@@ -124,7 +124,7 @@ function restricted(pod: Part): Violation[] {
   const linux = at(pod.value, "spec", "os", "name") === "windows" ? [] : contexts;
   const added = linux
     .flatMap((context) => itemsOf(context, "capabilities", "add"))
-    .filter(({ value }) => CAPABILITIES.test(String(value)));
+    .filter(({ value }) => CAPABILITIES.test(wordOf(value)));
   return [
     ...where(contexts, "may run as root", (context) => inherited(context, "runAsNonRoot") !== true),
     ...where([shared], "may run as root", (context) => at(context, "runAsNonRoot") === false),

@@ -19,8 +19,11 @@ const PROMOTED = "It asks for this in one namespace, but watching all namespaces
 export function bundleTarget(folder: string, placing: Placing): Target {
   const bundle = readBundleFolder(folder);
   const namespace = placing.namespace ?? (isDnsLabel(bundle.package) ? bundle.package : "operators");
-  const targets = targetsOf(bundle, namespace, placing.watched ?? standInTargets(bundle));
-  const rendered = renderBundle(bundle, { namespace, targets });
+  const targets = targetsOf(bundle, namespace, placing.watched ?? usualTargets(bundle, namespace, placing));
+  // Each version may write the OperatorCondition of its own name, which is neither a risk nor a gain.
+  const rendered = renderBundle(bundle, { namespace, targets }).filter(
+    ({ origin }) => origin !== "condition",
+  );
   const objects = rendered.map(({ object }) => object);
   const byObject = new Map<KubeObject, Rendered>(rendered.map((each) => [each.object, each]));
   const documents = new Map<string, SourceDocument[]>();
@@ -43,12 +46,14 @@ export function bundleTarget(folder: string, placing: Placing): Target {
     ...bundle.warnings,
     `Auditing ${bundle.name} as installed in ${namespace}, watching ${watching}.`,
   ];
-  return { objects, namespace, notes, originOf };
+  return { objects, namespace, watching: targets, notes, originOf };
 }
 
-/** Namespaces for a bundle that can watch neither all of them nor its own. */
-function standInTargets(bundle: Bundle): string[] | undefined {
-  const [widest] = installModes(bundle);
+function usualTargets(bundle: Bundle, namespace: string, { beside }: Placing): string[] | undefined {
+  const modes = installModes(bundle);
+  if (beside?.join() === namespace && modes.includes("OwnNamespace")) return [namespace];
+  // These stand in for the namespaces of a bundle that can watch neither all nor its own.
+  const [widest] = modes;
   if (widest === "SingleNamespace") return ["tenant"];
   return widest === "MultiNamespace" ? ["tenant-a", "tenant-b"] : undefined;
 }

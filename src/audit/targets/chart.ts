@@ -11,11 +11,13 @@ import { readDocuments } from "../../wire/yaml.ts";
 import { MAX_MIB } from "../../wire/yaml-limits.ts";
 import type { Path } from "../fields.ts";
 import type { Origin } from "../findings.ts";
+import { objectsOf } from "./documents.ts";
 import type { Placing, Target } from "./target.ts";
 
 export interface ChartOptions extends Placing {
   /** The path of the program. */
   readonly helm: string;
+  /** Paths that Helm can read as URLs. */
   readonly values?: readonly string[];
   readonly set?: readonly string[];
 }
@@ -30,7 +32,7 @@ export async function chartTarget(chart: string, options: ChartOptions): Promise
   const lines = text.split(/\r\n?|\n/);
   const origins = new Map<KubeObject, (field: Path) => Origin>();
   for (const document of readDocuments(text, `what Helm made of ${chart}`)) {
-    for (const { object, path } of document.objects())
+    for (const { object, path } of objectsOf(document))
       origins.set(object, (field) =>
         originIn(chart, lines, document.lineOf([...path, ...field]), object.kind),
       );
@@ -54,7 +56,7 @@ async function render(
     ...["template", "release", resolve(chart), "--include-crds", "--skip-tests", `--namespace=${namespace}`],
     // Some builds of Helm would otherwise assume a Kubernetes too old for the chart.
     "--kube-version=1.34.0",
-    ...values.map((file) => `--values=${resolve(file)}`),
+    ...values.map((file) => `--values=${file}`),
     ...set.map((pair) => `--set=${pair}`),
   ];
   try {

@@ -5,7 +5,8 @@ import { type Kind, kind } from "../../schema/kind.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { KubeObject } from "../../wire/object.ts";
 import { at, inWords, listAt, nameOf, textAt } from "../fields.ts";
-import { grantsIn, isDefault } from "../rbac/grants.ts";
+import { grantsIn } from "../rbac/grants.ts";
+import { isDefault } from "../rbac/roles.ts";
 import type { Target } from "./target.ts";
 
 const RBAC: readonly Kind[] = [kinds.ClusterRole, kinds.ClusterRoleBinding, kinds.Role, kinds.RoleBinding];
@@ -47,7 +48,9 @@ export async function clusterTarget(client: Client, namespace?: string): Promise
     const items: KubeObject[] = [];
     try {
       await client.listEach(each, where, {
-        item: (object) => void (isMadeByWorkload(object) || items.push(slim(object))),
+        item(object): void {
+          if (!isMadeByWorkload(object)) items.push(slim(object));
+        },
         restart: () => void items.splice(0),
       });
     } catch (error) {

@@ -6,6 +6,7 @@ import { isRecord, type KubeObject } from "../../wire/object.ts";
 import { readDocuments, type SourceDocument } from "../../wire/yaml.ts";
 import type { Path } from "../fields.ts";
 import type { Origin } from "../findings.ts";
+import { objectsOf } from "./documents.ts";
 import type { Placing, Target } from "./target.ts";
 
 const STDIN = "standard input";
@@ -19,7 +20,7 @@ export async function manifestsTarget(path: string, { namespace = "default" }: P
     const source = file === "-" ? STDIN : file;
     const bytes = await bytesOf(file === "-" ? process.stdin : createReadStream(file), source);
     for (const document of isFolder ? documentsAmongOthers(bytes, source) : readDocuments(bytes, source)) {
-      for (const { object, path: start } of document.objects()) {
+      for (const { object, path: start } of objectsOf(document)) {
         // Its permissions and Deployments would go unseen, and the audit would look clean.
         if (object.kind === "ClusterServiceVersion")
           throw new SetpointError(

@@ -3,14 +3,15 @@ import { inWords } from "../../audit/fields.ts";
 import { readEvents } from "../../audit/log/events.ts";
 import { accountOf } from "../../audit/log/requests.ts";
 import { Usage } from "../../audit/log/smallest.ts";
-import { describeGains, permissionsGained } from "../../audit/rbac/gained.ts";
-import { grantsIn } from "../../audit/rbac/grants.ts";
+import { describeGains, gainsByGrant } from "../../audit/rbac/gained.ts";
+import { grantsIn, type Holder } from "../../audit/rbac/grants.ts";
 import type { Target } from "../../audit/targets/target.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { stringifyJson } from "../../wire/json.ts";
+import type { KubeObject } from "../../wire/object.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { oneOf } from "../flags.ts";
-import { say, UsageError } from "../terminal.ts";
+import { print, say, UsageError } from "../terminal.ts";
 
 export interface LogFlags {
   readonly auditLog?: readonly string[];
@@ -47,18 +48,10 @@ export async function printSmallestRbac(target: Target | undefined, flags: LogFl
   const items = results.flatMap(({ objects }) => objects);
   say(...results.flatMap(({ notes }) => notes));
   if (items.length === 0) say(`${inWords(users)} needed no role.`);
-  if (target) {
-    const holders = users
-      .map(accountOf)
-      .flatMap((account) => (account ? `ServiceAccount ${account.namespace}/${account.name}` : []));
-    const spare = permissionsGained(items, target.objects, target.namespace).filter(({ holder }) =>
-      holders.includes(holder),
-    );
-    say(...describeGains(spare).map((sentence) => `More than the log needed: ${sentence}.`));
-  }
-  process.stdout.write(
-    format === "yaml" ? writeYaml(items) : `${stringifyJson({ apiVersion: "v1", kind: "List", items }, 2)}\n`,
-  );
+  if (target)
+    say(...spareIn(target, users, items).map((sentence) => `More than the log needed: ${sentence}.`));
+  if (format === "yaml") process.stdout.write(writeYaml(items));
+  else stringifyJson({ apiVersion: "v1", kind: "List", items }, 2).split("\n").forEach(print);
 }
 
 function userOf(given: string): string {
@@ -66,7 +59,25 @@ function userOf(given: string): string {
   return given.replace(/^([a-z\d-]+)\/([a-z\d.-]+)$/, "system:serviceaccount:$1:$2");
 }
 
+function userNameOf({ kind, namespace, name }: Holder): string | undefined {
+  if (kind === "ServiceAccount") return `system:serviceaccount:${namespace}:${name}`;
+  return kind === "User" ? name : undefined;
+}
+
 function accountsOf({ objects, namespace }: Target): string[] {
   const own = grantsIn(objects, namespace).flatMap(({ holders }) => holders.filter((holder) => holder.own));
-  return [...new Set(own.map((account) => `system:serviceaccount:${account.namespace}:${account.name}`))];
+  return [...new Set(own.flatMap((holder) => userNameOf(holder) ?? []))];
+}
+
+/** What the target grants these users beyond the smallest roles. */
+function spareIn(
+  { objects, namespace }: Target,
+  users: readonly string[],
+  smallest: readonly KubeObject[],
+): string[] {
+  const theirs = grantsIn(objects, namespace).map((grant) => ({
+    ...grant,
+    holders: grant.holders.filter((holder) => users.includes(userNameOf(holder) ?? "")),
+  }));
+  return describeGains(gainsByGrant(grantsIn(smallest, namespace), theirs).flatMap(({ gained }) => gained));
 }

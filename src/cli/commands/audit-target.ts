@@ -1,5 +1,5 @@
 import { Console } from "node:console";
-import { readFileSync } from "node:fs";
+import { createReadStream, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { bundleTarget } from "../../audit/targets/bundle.ts";
 import { chartTarget } from "../../audit/targets/chart.ts";
@@ -7,7 +7,9 @@ import { manifestsTarget } from "../../audit/targets/manifests.ts";
 import type { Placing, Target } from "../../audit/targets/target.ts";
 import { isBundleFolder } from "../../packaging/olm/folder.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { lineAt } from "../../wire/text.ts";
+import { bytesOf } from "../../wire/input.ts";
+import { decodeText, lineAt } from "../../wire/text.ts";
+import { readYaml } from "../../wire/yaml.ts";
 import type { ConnectFlags } from "../connect.ts";
 import { oneOf } from "../flags.ts";
 import { type InstallFlags, installOptions } from "../install-flags.ts";
@@ -70,10 +72,14 @@ export async function readTarget(path: string | undefined, flags: TargetFlags): 
 }
 
 /** Another version, placed as the target is. */
-export function earlierTarget(path: string, { namespace }: Target, flags: TargetFlags): Promise<Target> {
+export function earlierTarget(
+  path: string,
+  { namespace, watching }: Target,
+  flags: TargetFlags,
+): Promise<Target> {
   // Whoever named the type, so that no code would run, means it for both.
   const type = flags.type === undefined ? typeOf(path) : oneOf("--type", flags.type, TYPES);
-  return read(type, path, { namespace, watched: installOptions(flags).scope }, flags);
+  return read(type, path, { namespace, watched: installOptions(flags).scope, beside: watching }, flags);
 }
 
 function typeOf(path: string): Type {
@@ -106,7 +112,18 @@ async function read(type: Type, path: string, placing: Placing, flags: TargetFla
     );
   if (type === "bundle") return bundleTarget(path, placing);
   if (type === "manifests") return manifestsTarget(path, placing);
-  return chartTarget(path, { ...placing, helm: await helm(), values: flags.values, set: flags.set });
+  const { withScratch } = await import("../load/load.ts");
+  return withScratch(async (scratch) => {
+    const values: string[] = [];
+    // Helm would fetch a URL, and refuses a path with a stray "%". It is given copies.
+    for (const [index, file] of (flags.values ?? []).entries()) {
+      const bytes = await bytesOf(file === "-" ? process.stdin : createReadStream(file), file);
+      readYaml(bytes, file);
+      values.push(join(scratch, `values-${index + 1}.yaml`));
+      writeFileSync(values[index] as string, decodeText(bytes, file));
+    }
+    return chartTarget(path, { ...placing, helm: await helm(), values, set: flags.set });
+  });
 }
 
 /** The user's own Helm, or else one from conda-forge. */

@@ -24,6 +24,8 @@ const FORMATS = ["table", "json", "yaml", "sarif"] as const;
 
 export async function audit(path: string | undefined, flags: AuditFlags): Promise<void> {
   const inputs = [path, flags.since, flags.waivers, ...(flags.auditLog ?? []), ...(flags.values ?? [])];
+  if (flags.since !== undefined && flags.values?.includes("-"))
+    throw new UsageError('--values cannot be "-" with --since, which reads them twice: put them in a file.');
   if (inputs.includes("")) throw new UsageError("A path is empty: name a file or a folder.");
   if (inputs.filter((input) => input === "-").length > 1)
     throw new UsageError('Only one input can be "-": put the others in files.');

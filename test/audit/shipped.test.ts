@@ -1,0 +1,18 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT, setpoint } from "../../src/cli/fixtures/cli.ts";
+
+const foldersIn = (parent: string) =>
+  readdirSync(join(ROOT, parent))
+    .map((name) => `${parent}/${name}`)
+    .filter((folder) => existsSync(join(ROOT, folder, "operator.ts")));
+
+test.each([...foldersIn("examples"), ...foldersIn("operators")])(
+  "%s has no finding without a waiver, and no waiver without a finding",
+  async (folder) => {
+    const { code, stdout, stderr } = await setpoint(["audit", folder, "--fail-on", "low"], { cwd: ROOT })
+      .ended;
+    expect({ code, stderr }, stdout).toEqual({ code: 0, stderr: "" });
+  },
+);
