@@ -35,7 +35,11 @@ export function catalogController(shelf: Shelf): Controller {
 
 type Step = Pick<Context<typeof Catalog>, "client" | "signal" | "status" | "condition">;
 
-async function fetchContent(catalog: ObjectOf<typeof Catalog>, shelf: Shelf, ctx: Step): Promise<LoadedCatalog> {
+async function fetchContent(
+  catalog: ObjectOf<typeof Catalog>,
+  shelf: Shelf,
+  ctx: Step,
+): Promise<LoadedCatalog> {
   const { metadata, spec } = catalog;
   const namespace = spec.pullSecretNamespace;
   const dockerConfig = namespace && (await pullSecret(ctx.client, namespace, metadata.name));

@@ -21,7 +21,9 @@ export class Shelf {
   /** Content from an earlier source does not count: the source may have been changed to get away from it. */
   get(catalog: Listed): LoadedCatalog | undefined {
     const held = this.#held.get(catalog.metadata.uid);
-    return held?.origin === originOf(catalog) ? { ...held.content, priority: catalog.spec.priority } : undefined;
+    return held?.origin === originOf(catalog)
+      ? { ...held.content, priority: catalog.spec.priority }
+      : undefined;
   }
 
   put(catalog: Listed, content: LoadedCatalog): void {

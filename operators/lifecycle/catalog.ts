@@ -14,8 +14,17 @@ export const Catalog = resource({
   spec: z.object({
     source: z.object({
       image: z.string().min(1).max(512).optional().describe("A catalog's image"),
-      url: z.string().max(2048).regex(/^https?:\/\//).optional().describe("A catalog's file or tar archive"),
-      digest: z.string().regex(/^sha256:[0-9a-f]{64}$/).optional().describe("Refuses any other content"),
+      url: z
+        .string()
+        .max(2048)
+        .regex(/^https?:\/\//)
+        .optional()
+        .describe("A catalog's file or tar archive"),
+      digest: z
+        .string()
+        .regex(/^sha256:[0-9a-f]{64}$/)
+        .optional()
+        .describe("Refuses any other content"),
       insecure: z.boolean().optional().describe("Allows plain HTTP to the image's registry"),
     }),
     priority: z.int32().default(0).describe("Of two catalogs that have a package, the higher is used"),
@@ -28,7 +37,14 @@ export const Catalog = resource({
       .describe(`The namespace of the Secret ${PULL_SECRET}, with logins for the catalog and its bundles`),
   }),
   rules: [
-    { rule: "has(self.spec.source.image) != has(self.spec.source.url)", message: "give either source.image or source.url" },
+    {
+      rule: "self.metadata.name != 'builtin'",
+      message: "commands use that name for Setpoint's own operators",
+    },
+    {
+      rule: "has(self.spec.source.image) != has(self.spec.source.url)",
+      message: "give either source.image or source.url",
+    },
     {
       rule: "!has(self.spec.pullSecretNamespace) || !has(self.spec.source.insecure) || !self.spec.source.insecure",
       message: "logins are not sent without TLS: leave out source.insecure or pullSecretNamespace",

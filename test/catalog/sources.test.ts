@@ -43,6 +43,16 @@ it("reads a folder, less what is hidden or ignored, and reports what is not a ca
   await expect(loadCatalog({ path })).rejects.toThrow("link.json is a link out of the folder");
 });
 
+it("lets .indexignore hide everything and then bring files back, as opm's own example does", async () => {
+  const path = folderWith({
+    ".indexignore": "**/*\n!*.json\n**/objects/*.json\n",
+    "a/deep/catalog.json": text("a"),
+    "a/objects/b.json": text("b"),
+    "c/catalog.txt": text("c"),
+  });
+  expect(await namesIn({ path })).toEqual(["a"]);
+});
+
 it("reads a URL as a stream, gzipped or as an archive, and leaves no file behind", async () => {
   const scratch = folderWith();
   vi.stubEnv("TMPDIR", scratch);

@@ -11,7 +11,10 @@ import { SetpointError } from "../../wire/errors.ts";
 import { statOf } from "../load/locate.ts";
 
 /** A bundle that has an image, or the files to make one from. */
-export type Input = { readonly bundle: Bundle } & ({ readonly image: string } | { readonly files: BundleFiles });
+export type Input = { readonly bundle: Bundle } & (
+  | { readonly image: string }
+  | { readonly files: BundleFiles }
+);
 
 /** As deep as <repository>/operators/<package>/<version>. */
 const MAX_DEPTH = 3;
@@ -23,14 +26,20 @@ export async function inputsFrom(text: string, access: SourceOptions): Promise<I
     const { bundle, digest } = await loadBundle(source, access);
     return [{ bundle, image: formatReference({ ...parseReference(source.image), tag: undefined, digest }) }];
   }
-  if (!("path" in source) || source.digest || !statOf(source.path)?.isDirectory()) return [await unpublished(source, access)];
+  if (!("path" in source) || source.digest || !statOf(source.path)?.isDirectory())
+    return [await unpublished(source, access)];
   const inputs: Input[] = [];
   for (const path of bundlesBelow(source.path, 0)) inputs.push(await unpublished({ path }, access));
   if (inputs.length > 0) return inputs;
-  throw new SetpointError(`${text} holds no bundle: give a folder with manifests/ and metadata/, or one above such folders.`);
+  throw new SetpointError(
+    `${text} holds no bundle: give a folder with manifests/ and metadata/, or one above such folders.`,
+  );
 }
 
-export function unpublished(source: Source, access: SourceOptions): Promise<{ bundle: Bundle; files: BundleFiles }> {
+export function unpublished(
+  source: Source,
+  access: SourceOptions,
+): Promise<{ bundle: Bundle; files: BundleFiles }> {
   return withSource(source, BUNDLE, access, async ({ name, unpack }) => {
     const folder = await unpack();
     return { bundle: readBundleFolder(folder, name), files: bundleFilesIn(folder, name) };
@@ -42,7 +51,9 @@ function bundlesBelow(folder: string, depth: number): string[] {
   if (isBundleFolder(folder) || (depth > 0 && statOf(join(folder, "manifests")))) return [folder];
   if (depth === MAX_DEPTH) return [];
   return readdirSync(folder)
-    .filter((name) => !name.startsWith(".") && name !== "node_modules" && statOf(join(folder, name))?.isDirectory())
+    .filter(
+      (name) => !name.startsWith(".") && name !== "node_modules" && statOf(join(folder, name))?.isDirectory(),
+    )
     .sort()
     .flatMap((name) => bundlesBelow(join(folder, name), depth + 1));
 }

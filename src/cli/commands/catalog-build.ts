@@ -42,11 +42,17 @@ export async function buildCatalog(sources: readonly string[], flags: CatalogBui
   const catalog = checked(composeCatalog(listings));
   const files = [...catalog.documents].map(([name, documents]): [string, string] => [
     `${name.replaceAll("+", "_")}/catalog.${format}`,
-    format === "yaml" ? writeYaml(documents) : documents.map((each) => `${stringifyJson(each, 2)}\n`).join(""),
+    format === "yaml"
+      ? writeYaml(documents)
+      : documents.map((each) => `${stringifyJson(each, 2)}\n`).join(""),
   ]);
   // opm would read our list of files as a part of the catalog.
   writeFolder(flags.out, { ".indexignore": ".*\n", ...Object.fromEntries(files) }, "setpoint catalog build");
-  say(...inputs.flatMap(({ bundle }) => bundle.warnings.map((warning) => `warning: ${bundle.source}: ${warning}`)));
+  say(
+    ...inputs.flatMap(({ bundle }) =>
+      bundle.warnings.map((warning) => `warning: ${bundle.source}: ${warning}`),
+    ),
+  );
   say(...catalog.notes.map((note) => `warning: ${note}`), `Wrote ${summaryOf(catalog)}.`);
   print(flags.out);
 }
@@ -62,25 +68,41 @@ function repositoryOf({ repository }: CatalogBuildFlags): string | undefined {
     if (prefix !== undefined) parseReference(`${prefix}/name`);
     return prefix;
   } catch (error) {
-    throw new UsageError(`--repository needs a registry and a path, such as quay.io/team. ${messageOf(error)}`);
+    throw new UsageError(
+      `--repository needs a registry and a path, such as quay.io/team. ${messageOf(error)}`,
+    );
   }
 }
 
-async function publish({ bundle, files }: Extract<Input, { files: unknown }>, repository: string, flags: CatalogBuildFlags): Promise<string> {
-  const name = parseReference(`${repository}/${bundle.package}-bundle:v${bundle.version.replaceAll("+", "_")}`);
+async function publish(
+  { bundle, files }: Extract<Input, { files: unknown }>,
+  repository: string,
+  flags: CatalogBuildFlags,
+): Promise<string> {
+  const name = parseReference(
+    `${repository}/${bundle.package}-bundle:v${bundle.version.replaceAll("+", "_")}`,
+  );
   const digest = await push(await bundleImage(bundle, files), name, flags);
   return formatReference({ ...name, tag: undefined, digest });
 }
 
 async function shippedInputs(repository: string | undefined, flags: CatalogBuildFlags): Promise<Input[]> {
-  if (!repository) throw new UsageError(`"${BUILTIN}" has no published images: add --repository, to push them there.`);
+  if (!repository)
+    throw new UsageError(`"${BUILTIN}" has no published images: add --repository, to push them there.`);
   const { shipped, problems } = await builtinCatalog();
   if (problems[0]) throw new SetpointError(problems[0].message);
   const { base, platform, insecureRegistry } = flags;
   const inputs: Input[] = [];
   for (const [name, each] of [...shipped].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const tag = `${repository}/${name}:v${ownPackage().version}`;
-    const built = await buildImage(each.entry, { base, platform, insecureRegistry, operator: each.operator, tag, push: true });
+    const built = await buildImage(each.entry, {
+      base,
+      platform,
+      insecureRegistry,
+      operator: each.operator,
+      tag,
+      push: true,
+    });
     inputs.push(shippedBundle(each, `${built.name}@${built.digest}`));
   }
   return inputs;

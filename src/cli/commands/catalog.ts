@@ -45,7 +45,8 @@ export async function pushCatalog(path: string, image: string, flags: CatalogFla
   } catch (error) {
     throw new UsageError(messageOf(error));
   }
-  if (!statOf(path)) throw new SetpointError(`${path} does not exist: give a catalog's folder or file, or a bundle's folder.`);
+  if (!statOf(path))
+    throw new SetpointError(`${path} does not exist: give a catalog's folder or file, or a bundle's folder.`);
   const content = isBundleFolder(path) ? await imageOfBundle(path) : await imageOfCatalog(path);
   print(formatReference({ ...name, digest: await push(content, name, flags) }));
 }
@@ -73,7 +74,9 @@ export async function push(content: Content, name: Reference, flags: CatalogFlag
 export function requireValid(problems: readonly Problem[], outcome: string): void {
   if (problems.length === 0) return;
   say(...problems.map(problemText));
-  throw new SetpointError(`${outcome}, since the catalog has ${count(problems.length, "problem")}: mend the above.`);
+  throw new SetpointError(
+    `${outcome}, since the catalog has ${count(problems.length, "problem")}: mend the above.`,
+  );
 }
 
 export function summaryOf(catalog: Pick<CatalogIndex, "packages">): string {

@@ -11,7 +11,10 @@ import { declare } from "./declare.ts";
 export function declareCatalogs(root: Command): void {
   const catalog = declare(root, "catalog", "build, validate or push a catalog of operators");
   const build = declare(catalog, "build", "make a file-based catalog from bundles")
-    .argument("<bundles...>", `a bundle's folder, archive, URL or image, a folder of bundles, or "${BUILTIN}"`)
+    .argument(
+      "<bundles...>",
+      `a bundle's folder, archive, URL or image, a folder of bundles, or "${BUILTIN}"`,
+    )
     .option("--out <folder>", "where to write", "catalog")
     .option("--format <format>", "json or yaml", "json")
     .option("--repository <prefix>", "push bundles' images below this (default: embed their objects)");
@@ -37,5 +40,7 @@ export function declareCatalogs(root: Command): void {
     .option("--kubeconfig <file>", RUN_FLAGS.kubeconfig.help)
     .option("--context <name>", RUN_FLAGS.context.help)
     .option("-o, --output <format>", "json or yaml")
-    .action(async (words: string[], flags: SearchFlags) => (await import("../commands/search.ts")).search(words, flags));
+    .action(async (words: string[], flags: SearchFlags) =>
+      (await import("../commands/search.ts")).search(words, flags),
+    );
 }

@@ -49,7 +49,10 @@ function interleave(chain: readonly ChannelEntry[], aside: readonly ChannelEntry
 }
 
 /** OLM lets skips form a cycle, so they count only where they leave the channel without a head. */
-function cycleIn(byName: ReadonlyMap<string | undefined, ChannelEntry>, headless: boolean): string | undefined {
+function cycleIn(
+  byName: ReadonlyMap<string | undefined, ChannelEntry>,
+  headless: boolean,
+): string | undefined {
   const successors = new Map<string | undefined, ChannelEntry>();
   for (const entry of headless ? byName.values() : []) {
     for (const name of [entry.replaces, ...(entry.skips ?? [])]) successors.set(name, entry);

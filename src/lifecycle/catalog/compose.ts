@@ -28,7 +28,9 @@ export function composeCatalog(listings: readonly Listing[]): Composed {
     const siblings = byPackage.get(listing.bundle.package) ?? [];
     const twin = siblings.find(({ bundle }) => bundle.name === listing.bundle.name);
     if (twin)
-      throw new SetpointError(`Both ${twin.bundle.source} and ${listing.bundle.source} hold ${twin.bundle.name}: leave one out.`);
+      throw new SetpointError(
+        `Both ${twin.bundle.source} and ${listing.bundle.source} hold ${twin.bundle.name}: leave one out.`,
+      );
     byPackage.set(listing.bundle.package, [...siblings, listing]);
   }
   const notes: string[] = [];

@@ -19,7 +19,10 @@ export async function* documentsIn(path: string, name: string): AsyncGenerator<F
   for (const file of filesIn(path, name)) yield* documentsOf(piecesOf(join(path, file)), oneLine(file, 200));
 }
 
-export async function* documentsOf(pieces: AsyncIterable<Buffer> | Iterable<Buffer>, file: string): AsyncGenerator<Found> {
+export async function* documentsOf(
+  pieces: AsyncIterable<Buffer> | Iterable<Buffer>,
+  file: string,
+): AsyncGenerator<Found> {
   const splitter = new Splitter(MAX_DOCUMENT_MIB * 2 ** 20);
   let decoder: InstanceType<typeof TextDecoder> | null | undefined;
   for await (let piece of pieces) {
@@ -36,7 +39,10 @@ export async function* documentsOf(pieces: AsyncIterable<Buffer> | Iterable<Buff
 
 function parse({ bytes, line, json }: Part, file: string): Found[] {
   const place = `${file}:${line}`;
-  if (!bytes) return [{ problem: `${place}: the document is larger than ${MAX_DOCUMENT_MIB} MiB: give its bundle an image.` }];
+  if (!bytes)
+    return [
+      { problem: `${place}: the document is larger than ${MAX_DOCUMENT_MIB} MiB: give its bundle an image.` },
+    ];
   try {
     if (json && isUtf8(bytes)) return [{ value: JSON.parse(bytes.toString()), place }];
   } catch {
@@ -46,6 +52,11 @@ function parse({ bytes, line, json }: Part, file: string): Found[] {
     return readYaml(bytes, "").map((value) => ({ value, place }));
   } catch (error) {
     if (!(error instanceof SetpointError)) throw error;
-    return [{ problem: file + error.message.replace(/^:(\d+)/, (_, inner: string) => `:${line + Number(inner) - 1}`) }];
+    return [
+      {
+        problem:
+          file + error.message.replace(/^:(\d+)/, (_, inner: string) => `:${line + Number(inner) - 1}`),
+      },
+    ];
   }
 }

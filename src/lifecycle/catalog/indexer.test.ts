@@ -34,6 +34,17 @@ it.each([
   ["default channel, beta, does not exist", [{ ...declared, defaultChannel: "beta" }, channel, bundle]],
   ["The bundle bad.v1.0.0 is defined twice", [...one, bundle]],
   ["stray is in no channel", [...one, { ...bundle, name: "stray" }]],
+  [
+    "deprecates olm.bundle typo, which",
+    [
+      ...one,
+      {
+        schema: "olm.deprecations",
+        package: "bad",
+        entries: [{ reference: { schema: "olm.bundle", name: "typo" } }],
+      },
+    ],
+  ],
   ["has no entries", [...one, { ...channel, name: "empty", entries: [] }]],
   ["name of an olm.channel is not text", [...one, { ...channel, name: 1.1 }]],
   ["has a control character", [...one, { ...channel, name: "a\u001b[2J" }]],

@@ -156,6 +156,11 @@ function twice(what: string): SetpointError {
 
 function packageOf(name: string, { declared, channels, bundles, deprecations }: Draft): CatalogPackage {
   if (!declared) throw new SetpointError("It has no olm.package document: add one, with a defaultChannel.");
+  for (const key of deprecations.keys()) {
+    const [, schema, target = ""] = /^olm\.(bundle|channel) (.*)/.exec(key) ?? [];
+    if (key === "olm.package" || (schema === "bundle" ? bundles : channels).has(target)) continue;
+    throw new SetpointError(`It deprecates ${key}, which it does not have: correct the reference.`);
+  }
   for (const bundle of bundles.values()) {
     const deprecated = deprecations.get(`olm.bundle ${bundle.entry.name}`);
     if (deprecated) bundle.entry = { ...bundle.entry, deprecated };
@@ -166,7 +171,9 @@ function packageOf(name: string, { declared, channels, bundles, deprecations }: 
       const bundle = bundles.get(entry)?.entry;
       unlisted.delete(entry);
       if (bundle) return { bundle, replaces, skips, skipRange };
-      throw new SetpointError(`The channel ${channel} lists ${entry}, which is no bundle of it: add the bundle.`);
+      throw new SetpointError(
+        `The channel ${channel} lists ${entry}, which is no bundle of it: add the bundle.`,
+      );
     });
     const deprecated = deprecations.get(`olm.channel ${channel}`);
     return { name: channel, entries: orderChannel(channel, entries), deprecated };

@@ -105,10 +105,14 @@ export function releaseName(release: Release): string {
   return `${release.package} ${release.version}`;
 }
 
-/** How many bundles the catalog's valid packages have. */
-export function bundleCount({ packages }: Pick<CatalogIndex, "packages">): number {
+export function bundlesOf({ packages }: Pick<CatalogIndex, "packages">): CatalogEntry[] {
   const entries = [...packages.values()].flatMap(({ channels }) => channels.flatMap((each) => each.entries));
-  return new Set(entries.map(({ bundle }) => bundle)).size;
+  return [...new Set(entries.map(({ bundle }) => bundle))];
+}
+
+/** How many bundles the catalog's valid packages have. */
+export function bundleCount(catalog: Pick<CatalogIndex, "packages">): number {
+  return bundlesOf(catalog).length;
 }
 
 /** The problem on one line, after its package. */

@@ -8,10 +8,17 @@ export function bundleDocument(bundle: Bundle, image: string | undefined): Recor
   const { spec } = bundle.csv;
   const csv = { apiVersion: "operators.coreos.com/v1alpha1", ...bundle.csv };
   const embedded = (image ? [] : [csv, ...bundle.manifests.map(({ object }) => object)]).map(
-    (object): Property => ({ type: OBJECT, value: { data: Buffer.from(stringifyJson(object)).toString("base64") } }),
+    (object): Property => ({
+      type: OBJECT,
+      value: { data: Buffer.from(stringifyJson(object)).toString("base64") },
+    }),
   );
-  const containers = spec.install.spec.deployments.flatMap(({ spec: { template } }) => template.spec.containers);
-  const related = new Map<unknown, string>([image, ...containers.map((each) => each.image)].map((each) => [each, ""]));
+  const containers = spec.install.spec.deployments.flatMap(
+    ({ spec: { template } }) => template.spec.containers,
+  );
+  const related = new Map<unknown, string>(
+    [image, ...containers.map((each) => each.image)].map((each) => [each, ""]),
+  );
   for (const each of spec.relatedImages) related.set(each.image, each.name);
   return {
     schema: "olm.bundle",
@@ -24,7 +31,17 @@ export function bundleDocument(bundle: Bundle, image: string | undefined): Recor
 }
 
 function metadataOf({ csv: { metadata, spec } }: Bundle): Record<string, unknown> {
-  const copied = ["description", "displayName", "installModes", "keywords", "links", "maintainers", "maturity", "nativeAPIs", "provider"];
+  const copied = [
+    "description",
+    "displayName",
+    "installModes",
+    "keywords",
+    "links",
+    "maintainers",
+    "maturity",
+    "nativeAPIs",
+    "provider",
+  ];
   return {
     annotations: metadata.annotations,
     labels: metadata.labels,

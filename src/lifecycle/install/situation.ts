@@ -120,7 +120,7 @@ export async function dependentsOf(client: Client, situation: Situation): Promis
   if (!release || !targets) return [];
   const near = neighbours(situation, targets, await crdOwners(client));
   const rest = near.flatMap(releaseIn);
-  const universe = new Universe([], [release, ...rest]);
+  const universe = new Universe([]);
   const needs = (one: Release, other: Release): boolean =>
     one.requires.some(
       (need) =>

@@ -27,6 +27,9 @@ export class Edges<C extends CatalogIndex> {
     if (!skipRange || !this.#universe.inRange(release, this.#universe.range(skipRange))) return false;
     // Published ranges such as ">=1.0.0" also cover newer versions, which must not go back.
     const from = this.#universe.version(release);
-    return this.#universe.inRange(bundle, (to) => from !== undefined && (to.compare(from) || to.compareBuild(from)) > 0);
+    return this.#universe.inRange(
+      bundle,
+      (to) => from !== undefined && (to.compare(from) || to.compareBuild(from)) > 0,
+    );
   }
 }

@@ -26,7 +26,11 @@ export function explain(deadEnd: DeadEnd, catalogs: readonly CatalogIndex[]): Ob
       remedy: !other.installed ? another : `uninstall ${name} first, since an API has one provider`,
     };
   }
-  if (!member.serves) return { reason: `${releaseName(other.release)} is installed already`, remedy: "upgrade that installation" };
+  if (!member.serves)
+    return {
+      reason: `${releaseName(other.release)} is installed already`,
+      remedy: "upgrade that installation",
+    };
   const wanted = chain(member.serves);
   if (other.installed) {
     const remedy = `move ${name} to a version that fits first, or ${another}`;

@@ -214,8 +214,8 @@ describe("dependencies", () => {
   });
 
   it("cannot hang the process with a rule", () => {
-    const rules = new Rules(() => [release("a", "1.0.0")], 50);
-    expect(rules.verdict(`"${"a".repeat(60)}!".matches("^(a+)+$")`)).toBe("takes too long");
+    const rule = `"${"a".repeat(60)}!".matches("^(a+)+$")`;
+    expect(() => new Rules(50).accepts(rule, release("a", "1.0.0"))).toThrow("takes too long");
   });
 });
 

@@ -43,7 +43,7 @@ export function resolveDependencies<C extends CatalogIndex>(
   current?: Release,
 ): Choice<C>[] {
   const { catalogs, installed = [] } = surroundings;
-  const universe = new Universe(catalogs, [...installed, release, current ?? release]);
+  const universe = new Universe(catalogs);
   const found = new Solver(universe, surroundings).solve({ release }, installed, current);
   if (Array.isArray(found)) return found;
   const { reason, remedy } = explain(found, universe.catalogs);
@@ -63,7 +63,7 @@ class Resolver<C extends CatalogIndex> {
     const { catalogs, installed = [] } = surroundings;
     this.#request = request;
     this.#installed = installed;
-    this.#universe = new Universe(catalogs, request.current ? [...installed, request.current] : installed);
+    this.#universe = new Universe(catalogs);
     this.#solver = new Solver(this.#universe, surroundings);
     this.#offers = offersFor(request, this.#universe);
   }

@@ -48,7 +48,11 @@ export class Solver<C extends CatalogIndex> {
   }
 
   /** What must be added to `installed` for `root` to take the place of `replaced`, or why nothing will do. */
-  solve(root: Member<C>, installed: readonly Release[], replaced: Release | undefined): Choice<C>[] | DeadEnd {
+  solve(
+    root: Member<C>,
+    installed: readonly Release[],
+    replaced: Release | undefined,
+  ): Choice<C>[] | DeadEnd {
     const members: Member<C>[] = installed.map((release) => ({ release, installed: true }));
     // A need that is unmet already is not this request's to mend.
     const kept = members
@@ -59,7 +63,12 @@ export class Solver<C extends CatalogIndex> {
   }
 
   /** Adds the member and meets every need. A failure leaves `members` as they were. */
-  #attempt(member: Member<C>, members: Member<C>[], open: readonly Need<C>[], fixed: number): Failure | undefined {
+  #attempt(
+    member: Member<C>,
+    members: Member<C>[],
+    open: readonly Need<C>[],
+    fixed: number,
+  ): Failure | undefined {
     this.#count(members.length + open.length + 1, members.length - fixed, member);
     const clash = this.#clash(member, members);
     if (clash) return clash;
@@ -74,7 +83,7 @@ export class Solver<C extends CatalogIndex> {
     const need = needs[at];
     if (!need) return undefined;
     const culprits = new Set<Member>([need.of]);
-    const flaw = this.#universe.flawIn(need.requirement);
+    const flaw = this.#universe.rules.flawIn(need.requirement);
     if (flaw) return { deadEnd: { kind: "flawed", need, flaw }, culprits };
     const rest = needs.slice(at + 1);
     let deadEnd: DeadEnd | undefined;
@@ -89,31 +98,44 @@ export class Solver<C extends CatalogIndex> {
   }
 
   #isMet(requirement: Requirement, members: readonly Member[]): boolean {
-    if (this.#universe.flawIn(requirement)) return false;
-    return this.#isServed(requirement) || members.some(({ release }) => this.#universe.meets(release, requirement));
+    // Under `not`, a flawed rule would accept anything.
+    if (this.#universe.rules.flawIn(requirement)) return false;
+    return (
+      this.#isServed(requirement) ||
+      this.#universe.someMeets(
+        members.map(({ release }) => release),
+        requirement,
+      )
+    );
   }
 
   #isServed(requirement: Requirement): boolean {
-    if ("api" in requirement) return this.#surroundings.servedApis?.some((api) => sameApi(api, requirement.api)) ?? false;
+    if ("api" in requirement)
+      return this.#surroundings.servedApis?.some((api) => sameApi(api, requirement.api)) ?? false;
     if ("package" in requirement || "cel" in requirement) return false;
     const [kind, parts] = partsOf(requirement);
     const isServed = (part: Requirement): boolean => this.#isServed(part);
-    return kind === "any" ? parts.some(isServed) : kind === "all" && parts.length > 0 && parts.every(isServed);
+    return kind === "any"
+      ? parts.some(isServed)
+      : kind === "all" && parts.length > 0 && parts.every(isServed);
   }
 
   #clash(member: Member<C>, members: readonly Member<C>[]): Failure | undefined {
     const { release, choice } = member;
     const twin = members.find((other) => other.release.package === release.package);
-    if (twin) return { deadEnd: { kind: "samePackage", member, other: twin }, culprits: new Set([member, twin]) };
+    if (twin)
+      return { deadEnd: { kind: "samePackage", member, other: twin }, culprits: new Set([member, twin]) };
     const obstacle = this.#tooNew(release) ?? (choice && this.#surroundings.veto?.(choice.entry));
     if (obstacle) return { deadEnd: { kind: "ruledOut", member, obstacle }, culprits: new Set([member]) };
     // All the versions of a kind are one CRD, which has one owner.
     const kinds = new Set(release.provides.map(({ kind }) => kind));
     for (const other of members) {
       const api = other.release.provides.find(
-        ({ group, kind }) => kinds.has(kind) && release.provides.some((own) => own.kind === kind && own.group === group),
+        ({ group, kind }) =>
+          kinds.has(kind) && release.provides.some((own) => own.kind === kind && own.group === group),
       );
-      if (api) return { deadEnd: { kind: "sameApi", member, other, api }, culprits: new Set([member, other]) };
+      if (api)
+        return { deadEnd: { kind: "sameApi", member, other, api }, culprits: new Set([member, other]) };
     }
     return undefined;
   }

@@ -1,5 +1,4 @@
 import type { Api, CatalogIndex, CatalogPackage, Channel, Release, Requirement } from "../catalog/model.ts";
-import { partsOf } from "../catalog/properties.ts";
 import { bundleRange, parseVersion, type Version, type VersionTest } from "../catalog/versions.ts";
 import { Rules } from "./cel.ts";
 import type { Choice } from "./request.ts";
@@ -8,7 +7,7 @@ import type { Choice } from "./request.ts";
 export class Universe<C extends CatalogIndex> {
   /** The most preferred first. */
   readonly catalogs: readonly C[];
-  readonly #rules: Rules;
+  readonly rules: Rules = new Rules();
   /** The highest priority of a catalog in which a package is invalid. */
   readonly #broken: ReadonlyMap<string | undefined, number>;
   readonly #versions = new Map<string, Version | undefined>();
@@ -16,17 +15,13 @@ export class Universe<C extends CatalogIndex> {
   readonly #candidates = new Map<string, readonly Choice<C>[]>();
   readonly #choices = new Map<CatalogPackage, readonly Choice<C>[]>();
 
-  constructor(catalogs: readonly C[], installed: readonly Release[]) {
+  constructor(catalogs: readonly C[]) {
     this.catalogs = catalogs.toSorted((a, b) => b.priority - a.priority || (a.name < b.name ? -1 : 1));
     this.#broken = new Map(
       this.catalogs
         .toReversed()
         .flatMap(({ problems, priority }) => problems.map((each) => [each.package, priority])),
     );
-    this.#rules = new Rules(() => [
-      ...installed,
-      ...catalogs.flatMap((catalog) => this.#choicesIn(catalog, undefined).map(({ entry }) => entry)),
-    ]);
   }
 
   inRange(release: Release, test: VersionTest): boolean {
@@ -49,25 +44,15 @@ export class Universe<C extends CatalogIndex> {
     if ("api" in requirement) return release.provides.some((api) => sameApi(api, requirement.api));
     if ("package" in requirement)
       return release.package === requirement.package && this.inRange(release, this.range(requirement.range));
-    if ("cel" in requirement) {
-      const verdict = this.#rules.verdict(requirement.cel);
-      return typeof verdict !== "string" && verdict.has(release);
-    }
+    if ("cel" in requirement) return this.rules.accepts(requirement.cel, release);
     const met = (part: Requirement): boolean => this.meets(release, part);
     if ("all" in requirement) return requirement.all.every(met);
     return "any" in requirement ? requirement.any.some(met) : !requirement.not.some(met);
   }
 
-  /** What is wrong with a CEL rule in the requirement. Under `not`, such a rule would accept anything. */
-  flawIn(requirement: Requirement): string | undefined {
-    if ("api" in requirement || "package" in requirement) return undefined;
-    if (!("cel" in requirement))
-      return partsOf(requirement)[1].reduce<string | undefined>(
-        (flaw, part) => flaw ?? this.flawIn(part),
-        undefined,
-      );
-    const verdict = this.#rules.verdict(requirement.cel);
-    return typeof verdict === "string" ? verdict : undefined;
+  someMeets(releases: readonly Release[], requirement: Requirement): boolean {
+    this.rules.prepare(requirement, releases);
+    return releases.some((release) => this.meets(release, requirement));
   }
 
   /** The bundles that meet it: those not deprecated first, then those of the dependent's own catalog. */
@@ -79,11 +64,12 @@ export class Universe<C extends CatalogIndex> {
     const all = this.catalogs
       .toSorted((a, b) => Number(b === home) - Number(a === home))
       .flatMap((catalog) => this.#choicesIn(catalog, only))
-      .filter(
-        (choice) =>
-          this.meets(choice.entry, requirement) && (choice.catalog === home || !this.#isShadowed(choice)),
-      );
-    const found = deprecatedLast(all);
+      .filter((choice) => choice.catalog === home || !this.#isShadowed(choice));
+    this.rules.prepare(
+      requirement,
+      all.map(({ entry }) => entry),
+    );
+    const found = deprecatedLast(all.filter(({ entry }) => this.meets(entry, requirement)));
     this.#candidates.set(key, found);
     return found;
   }

@@ -30,12 +30,18 @@ export function loadBundle(source: Source, options: SourceOptions = {}): Promise
 }
 
 /** Gets the bundle that a catalog lists, and checks that it is that one. */
-export async function fetchBundle(choice: Choice<LoadedCatalog>, options: SourceOptions = {}): Promise<FetchedBundle> {
+export async function fetchBundle(
+  choice: Choice<LoadedCatalog>,
+  options: SourceOptions = {},
+): Promise<FetchedBundle> {
   const { entry, catalog } = choice;
   const access = { ...catalog.access, ...options };
-  const fetched = entry.image ? await loadBundle({ image: entry.image }, access) : await unembed(entry, catalog, access);
+  const fetched = entry.image
+    ? await loadBundle({ image: entry.image }, access)
+    : await unembed(entry, catalog, access);
   const { bundle } = fetched;
-  if (bundle.package === entry.package && versionOf(bundle.version).compare(entry.version) === 0) return fetched;
+  if (bundle.package === entry.package && versionOf(bundle.version).compare(entry.version) === 0)
+    return fetched;
   throw new SetpointError(
     `The catalog ${catalog.name} lists ${releaseName(entry)}, but ${bundle.source} holds ${bundle.package} ${bundle.version}: have the catalog corrected.`,
   );
@@ -47,12 +53,20 @@ function unembed(entry: CatalogEntry, catalog: LoadedCatalog, access: SourceOpti
   return withSource(source, CATALOG, access, async ({ name, unpack }) => {
     for await (const found of documentsIn(await unpack(), name)) {
       const document = "value" in found && isRecord(found.value) ? found.value : {};
-      if (document.schema !== "olm.bundle" || document.name !== entry.name || document.package !== entry.package) continue;
+      if (
+        document.schema !== "olm.bundle" ||
+        document.name !== entry.name ||
+        document.package !== entry.package
+      )
+        continue;
       const objects = embeddedIn(document);
       const digest = digestOf(objects);
-      if (digest === entry.embedded) return { bundle: bundleOf(objects, entry.package, `${entry.name} of ${name}`), digest };
+      if (digest === entry.embedded)
+        return { bundle: bundleOf(objects, entry.package, `${entry.name} of ${name}`), digest };
     }
-    throw new SetpointError(`The catalog ${catalog.name} has changed ${entry.name} since it was read: try again.`);
+    throw new SetpointError(
+      `The catalog ${catalog.name} has changed ${entry.name} since it was read: try again.`,
+    );
   });
 }
 

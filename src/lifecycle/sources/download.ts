@@ -12,7 +12,12 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const MAX_REDIRECTS = 5;
 
 /** Saves what the URL serves, and gives its digest. */
-export async function download(address: string, file: string, maxBytes: number, options: SourceOptions): Promise<string> {
+export async function download(
+  address: string,
+  file: string,
+  maxBytes: number,
+  options: SourceOptions,
+): Promise<string> {
   const name = sourceName({ url: address });
   try {
     const { response, url } = await get(address, name, options);
@@ -30,13 +35,19 @@ export async function download(address: string, file: string, maxBytes: number, 
   }
 }
 
-async function get(address: string, name: string, options: SourceOptions): Promise<{ response: IncomingMessage; url: URL }> {
+async function get(
+  address: string,
+  name: string,
+  options: SourceOptions,
+): Promise<{ response: IncomingMessage; url: URL }> {
   const { env = environment(), silenceMs = 60_000, signal, guard } = options;
   let url = URL.canParse(address) ? new URL(address) : undefined;
   if (!url || !["http:", "https:"].includes(url.protocol))
     throw new SetpointError("The URL is not valid: write one such as https://example.com/catalog.json.");
   if (url.username || url.password)
-    throw new SetpointError(`The URL of ${name} holds a login, which is not sent: keep private content in a registry.`);
+    throw new SetpointError(
+      `The URL of ${name} holds a login, which is not sent: keep private content in a registry.`,
+    );
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const response = await send({ method: "GET", url }, { env, silenceMs, signal, guard });
     const { statusCode = 0, headers } = response;
@@ -44,9 +55,13 @@ async function get(address: string, name: string, options: SourceOptions): Promi
     response.destroy();
     if (!REDIRECTS.includes(statusCode) || !headers.location)
       throw new SetpointError(`Cannot fetch ${name} (${statusCode}): check the URL, or try again later.`);
-    const next: URL | undefined = URL.canParse(headers.location, url.href) ? new URL(headers.location, url) : undefined;
+    const next: URL | undefined = URL.canParse(headers.location, url.href)
+      ? new URL(headers.location, url)
+      : undefined;
     if (!next || !["https:", url.protocol].includes(next.protocol))
-      throw new SetpointError(`${name} redirects to an address that is not HTTPS: have its owner correct that.`);
+      throw new SetpointError(
+        `${name} redirects to an address that is not HTTPS: have its owner correct that.`,
+      );
     url = next;
   }
   throw new SetpointError(`${name} redirects more than ${MAX_REDIRECTS} times: give the final URL.`);

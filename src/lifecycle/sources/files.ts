@@ -9,7 +9,7 @@ import { decodeText, oneLine } from "../../wire/text.ts";
 import { withinTime } from "./time-limit.ts";
 
 const IGNORE = ".indexignore";
-const MAX_IGNORE_BYTES = 64 * 1024;
+const MAX_IGNORE_BYTES = 16 * 1024;
 const LISTING_MS = 15_000;
 const CHUNK = 256 * 1024;
 export const MAX_FILES = 100_000;
@@ -25,33 +25,55 @@ export function filesIn(folder: string, source: string): string[] {
     if (real.startsWith(join(root, sep))) return real;
     throw refuse(path, "is a link out of the folder: copy the file in");
   };
-  const visit = (prefix: string, inherited: readonly { prefix: string; patterns: Ignore }[]): void => {
-    const entries = readdirSync(join(root, prefix), { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const visit = (prefix: string, inherited: readonly Pattern[]): void => {
+    const entries = readdirSync(join(root, prefix), { withFileTypes: true }).sort((a, b) =>
+      a.name < b.name ? -1 : 1,
+    );
     const rules = [...inherited];
     if (entries.some(({ name }) => name === IGNORE)) {
       const file = inside(prefix + IGNORE);
-      if (statSync(file).size > MAX_IGNORE_BYTES) throw refuse(prefix + IGNORE, "is larger than 64 KiB: shorten it");
+      if (statSync(file).size > MAX_IGNORE_BYTES)
+        throw refuse(prefix + IGNORE, "is larger than 16 KiB: shorten it");
       const text = decodeText(readFileSync(file), `${source}/${oneLine(prefix)}${IGNORE}`);
-      rules.push({ prefix, patterns: ignore({ ignorecase: false }).add(text.split(/[ \t]*(?:\r\n?|\n|$)/)) });
+      rules.push(...patternsOf(text, prefix));
     }
     for (const entry of entries.filter(({ name }) => !name.startsWith("."))) {
       const path = prefix + entry.name;
-      // As in opm, a pattern may bring back a file from a folder that another one ignores.
       if (entry.isDirectory()) visit(`${path}/`, rules);
       else if (isIgnored(path, rules)) continue;
-      else if (entry.isFile() || (entry.isSymbolicLink() && statSync(inside(path)).isFile())) files.push(path);
-      if (files.length > MAX_FILES) throw new SetpointError(`${source} has more than ${MAX_FILES} files: split it.`);
+      else if (entry.isFile() || (entry.isSymbolicLink() && statSync(inside(path)).isFile()))
+        files.push(path);
+      if (files.length > MAX_FILES)
+        throw new SetpointError(`${source} has more than ${MAX_FILES} files: split it.`);
     }
   };
   if (withinTime(LISTING_MS, () => visit("", []))) return files;
   throw new SetpointError(`Listing the files of ${source} takes too long: simplify its ${IGNORE} files.`);
 }
 
-function isIgnored(path: string, rules: readonly { prefix: string; patterns: Ignore }[]): boolean {
-  return rules.reduce((before, { prefix, patterns }) => {
-    const { ignored, unignored } = patterns.test(path.slice(prefix.length));
-    return ignored || (before && !unignored);
-  }, false);
+interface Pattern {
+  /** The folder of its file. */
+  readonly prefix: string;
+  readonly negated: boolean;
+  readonly matcher: Ignore;
+}
+
+function patternsOf(text: string, prefix: string): Pattern[] {
+  const lines = text.split(/[\r\n]/).map((line) => line.trimEnd());
+  return lines
+    .filter((line) => line && !line.startsWith("#"))
+    .map((line) => ({
+      prefix,
+      negated: line.startsWith("!"),
+      matcher: ignore({ ignorecase: false }).add(line.replace(/^!/, "")),
+    }));
+}
+
+/** The last pattern that matches decides. Unlike in Git, it may bring back a file from an ignored folder. */
+function isIgnored(path: string, patterns: readonly Pattern[]): boolean {
+  return (
+    patterns.findLast(({ prefix, matcher }) => matcher.ignores(path.slice(prefix.length)))?.negated === false
+  );
 }
 
 /** A file's bytes. Each piece is overwritten by the next, so reading makes no garbage. */

@@ -48,17 +48,25 @@ export async function withSource<T>(
       const root = await pullImage({ ...reference, digest: reference.digest ?? source.digest }, options);
       const unpack = async (): Promise<string> => {
         const image = await selectImage(root);
-        return unpackImage(image, expected.folderIn(image.config.config?.Labels ?? {}, name), temporary("image"), bytes);
+        return unpackImage(
+          image,
+          expected.folderIn(image.config.config?.Labels ?? {}, name),
+          temporary("image"),
+          bytes,
+        );
       };
       return await use({ name, digest: root.descriptor.digest, unpack });
     }
     const path = "path" in source ? source.path : temporary("download");
-    const digest = "path" in source ? await digestOfPath(path, name) : await download(source.url, path, bytes, options);
+    const digest =
+      "path" in source ? await digestOfPath(path, name) : await download(source.url, path, bytes, options);
     requireDigest(source, digest);
     return await use({ name, digest, unpack: () => unpackFile(path, name, bytes, temporary) });
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
-    throw new SetpointError(`Cannot read ${name} (${oneLine(messageOf(error), 200)}): check its files, and the room in ${tmpdir()}.`);
+    throw new SetpointError(
+      `Cannot read ${name} (${oneLine(messageOf(error), 200)}): check its files, and the room in ${tmpdir()}.`,
+    );
   } finally {
     if (scratch) rmSync(scratch, { recursive: true, force: true });
   }
@@ -66,15 +74,23 @@ export async function withSource<T>(
 
 async function unpackImage(image: Image, folder: string, target: string, bytes: number): Promise<string> {
   const { source } = image.manifest;
-  if (image.layers.reduce((sum, layer) => sum + layer.descriptor.size, 0) > bytes) throw tooLarge(source, bytes);
+  if (image.layers.reduce((sum, layer) => sum + layer.descriptor.size, 0) > bytes)
+    throw tooLarge(source, bytes);
   const within = posix.resolve("/", folder).slice(1);
   await extractImage(image, target, { bytes, entries: MAX_FILES, within });
   if (statSync(join(target, within), { throwIfNoEntry: false })?.isDirectory()) return join(target, within);
-  throw new SetpointError(`${source} has no folder /${oneLine(within, 100)}, which its label names: build it again.`);
+  throw new SetpointError(
+    `${source} has no folder /${oneLine(within, 100)}, which its label names: build it again.`,
+  );
 }
 
 /** A file may be gzipped, and may be a tar. */
-async function unpackFile(path: string, name: string, bytes: number, temporary: (file: string) => string): Promise<string> {
+async function unpackFile(
+  path: string,
+  name: string,
+  bytes: number,
+  temporary: (file: string) => string,
+): Promise<string> {
   if (statSync(path).isDirectory()) return path;
   let plain = path;
   if (isGzip(await headOf(path))) {

@@ -18,11 +18,14 @@ export type SourceOptions = RegistryOptions;
 export function parseSource(text: string): Source {
   const [, place = text, digest] = /^(.+)@(sha256:[^/]*)$/s.exec(text) ?? [];
   if (digest !== undefined && !/^sha256:[0-9a-f]{64}$/.test(digest))
-    throw new SetpointError(`"${oneLine(digest, 80)}" is no digest: write sha256: and 64 lower-case hex digits.`);
+    throw new SetpointError(
+      `"${oneLine(digest, 80)}" is no digest: write sha256: and 64 lower-case hex digits.`,
+    );
   if (/^https?:\/\//i.test(place)) return { url: place, digest };
   if (existsSync(place)) return { path: place, digest };
   // A mistyped folder must not be looked for on Docker Hub.
-  const image = /^(?:oci|docker):\/\/(.*)/s.exec(place)?.[1] ?? (/^(\w[^/]*[.:][^/]*|localhost)\//.test(place) && place);
+  const image =
+    /^(?:oci|docker):\/\/(.*)/s.exec(place)?.[1] ?? (/^(\w[^/]*[.:][^/]*|localhost)\//.test(place) && place);
   if (!image) {
     throw new SetpointError(
       `There is no file or folder "${oneLine(place, 200)}": give one, a URL, or an image with its registry, such as quay.io/team/catalog:v1.`,

@@ -40,7 +40,9 @@ export function untrustedAccess({ dockerConfig, env = environment() }: Untrusted
       dockerConfig === undefined ? undefined : credentialIn(dockerConfig, registry, "the pull secret"),
     guard(address: string): void {
       if (!closed.check(address, familyOf(address))) return;
-      throw new SetpointError(`A resource may not name the local address ${address}: serve the content from elsewhere.`);
+      throw new SetpointError(
+        `A resource may not name the local address ${address}: serve the content from elsewhere.`,
+      );
     },
   };
 }

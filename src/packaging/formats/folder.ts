@@ -18,7 +18,7 @@ import type { Files } from "./files.ts";
 
 /** Lists the files that we wrote, with their digests. They are the only ones that we replace or remove. */
 export const INVENTORY = ".setpoint-files";
-const HEADING = '# Setpoint replaces or removes these files, unless they were edited.';
+const HEADING = "# Setpoint replaces or removes these files, unless they were edited.";
 const ENTRY = /^[0-9a-f]{16} (\.?\w[\w.-]*\/)*\.?\w[\w.-]*$/;
 
 export interface FolderChange {
@@ -27,7 +27,11 @@ export interface FolderChange {
 }
 
 /** Makes the folder hold these files, and none that an earlier call wrote. A failure leaves it as it was. */
-export function writeFolder(folder: string, files: Files, command: string = "setpoint manifests"): FolderChange {
+export function writeFolder(
+  folder: string,
+  files: Files,
+  command: string = "setpoint manifests",
+): FolderChange {
   try {
     const paths = Object.keys(files).sort();
     const wanted = paths.map((path) => entryOf(path, files[path] ?? ""));

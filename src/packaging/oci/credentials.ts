@@ -43,7 +43,8 @@ export async function findCredential(registry: string, env: Environment): Promis
 /** The login for the registry in the text of a pull secret. No helper that it names is run. */
 export function credentialIn(config: string, registry: string, source: string): Credential | undefined {
   const parsed = parseSecretly(DockerConfig, decodeText(config, source));
-  if (!parsed) throw new SetpointError(`The text of ${source} is not Docker's JSON configuration: make it again.`);
+  if (!parsed)
+    throw new SetpointError(`The text of ${source} is not Docker's JSON configuration: make it again.`);
   return credentialOf(entryIn(parsed.auths, registry), registry, source);
 }
 
@@ -51,7 +52,11 @@ function entryIn<T>(table: Record<string, T> | null | undefined, registry: strin
   return Object.entries(table ?? {}).find(([key]) => hostIn(key) === registry)?.[1];
 }
 
-function credentialOf(login: z.infer<typeof Login> | undefined, registry: string, path: string): Credential | undefined {
+function credentialOf(
+  login: z.infer<typeof Login> | undefined,
+  registry: string,
+  path: string,
+): Credential | undefined {
   const { auth, username, password, identitytoken, registrytoken } = login ?? {};
   if (registrytoken) return { registryToken: registrytoken };
   if (identitytoken) return { identityToken: identitytoken };

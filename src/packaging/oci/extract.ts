@@ -19,7 +19,7 @@ import { readTar, type TarEntry } from "./tar.ts";
 export interface Limits {
   readonly bytes?: number;
   readonly entries?: number;
-  /** The one folder, by its path from the root, whose files are wanted. Other entries are only checked. */
+  /** The one folder, by its path from the root, that is wanted. Other entries are checked and counted. */
   readonly within?: string;
 }
 
@@ -91,7 +91,7 @@ class Extraction {
     const parent = parentOf(path);
     if (this.#rules.layered && basename(path).startsWith(WHITEOUT)) return this.#whiteOut(path, layer);
     const { within } = this.#rules.limits;
-    if (within && (type === "file" || type === "link") && !path.startsWith(`${within}/`)) return;
+    if (within && !`${path}/`.startsWith(`${within}/`) && !within.startsWith(`${path}/`)) return;
     const target = join(this.#root, path);
     if (type === "directory" && this.#links.has(path)) this.#remove(path);
     const existing = lstatSync(target, { throwIfNoEntry: false });
