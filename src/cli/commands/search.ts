@@ -10,6 +10,7 @@ import { BUILTIN, type CatalogFlags } from "../catalog/flags.ts";
 import { gatherCatalogs } from "../catalog/gather.ts";
 import { type ConnectFlags, withClient } from "../connect.ts";
 import { oneOf } from "../flags.ts";
+import { printTable } from "../table.ts";
 import { print, say } from "../terminal.ts";
 
 export interface SearchFlags extends ConnectFlags, CatalogFlags {
@@ -54,17 +55,7 @@ export async function search(given: readonly string[], flags: SearchFlags): Prom
   if (matches.length === 0)
     throw new SetpointError("No package matches: try fewer words, or another --catalog.");
   const heading = ["PACKAGE", "VERSION", "CHANNEL", "CATALOG", flags.versions ? "NOTE" : "DESCRIPTION"];
-  const rows = [heading, ...matches.flatMap(flags.versions ? versionRows : packageRow)];
-  const widths = heading.map((_, column) =>
-    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
-  );
-  for (const row of rows)
-    print(
-      row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join("   ")
-        .trimEnd(),
-    );
+  printTable([heading, ...matches.flatMap(flags.versions ? versionRows : packageRow)]);
 }
 
 /** A search needs no cluster, and goes on without a catalog that is out of reach. */
