@@ -41,7 +41,9 @@ async function site(body: string) {
 
 async function create(name: string, spec) {
   await client.create(Catalog, { metadata: { name }, spec });
-  onTestFinished(async () => void (await client.delete(Catalog, name)));
+  onTestFinished(async () => {
+    await client.delete(Catalog, name);
+  });
 }
 
 const served = async (name: string) => shelf.contents([await client.get(Catalog, name)]);

@@ -188,7 +188,7 @@ describe("dependencies", () => {
     );
   });
 
-  const many = (count: number, spec = (_: number) => ({})) =>
+  const many = (count: number, spec: (at: number) => object = () => ({})) =>
     Object.fromEntries(Array.from({ length: count }, (_, at) => [`${at + 1}.0.0`, spec(at)]));
   const twelve = Array.from({ length: 12 }, (_, at) => `p${at}`);
 

@@ -24,7 +24,7 @@ export interface Opened {
   readonly name: string;
   readonly digest: string;
   /** The file or folder with its content. An image's layers are fetched only now. */
-  unpack(): Promise<string>;
+  readonly unpack: () => Promise<string>;
 }
 
 /** Lets `use` read a source from the disk, and removes what was fetched afterwards. */
