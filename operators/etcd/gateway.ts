@@ -20,6 +20,8 @@ export interface Status {
   readonly dbSizeInUse?: string;
   readonly raftAppliedIndex?: string;
   readonly isLearner?: boolean;
+  /** Alarms among them. */
+  readonly errors?: readonly string[];
   readonly storageVersion?: string;
   readonly downgradeInfo?: { readonly enabled?: boolean; readonly targetVersion?: string };
 }

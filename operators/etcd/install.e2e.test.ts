@@ -26,7 +26,7 @@ afterAll(() => cluster.stop());
 const sample = parse(readFileSync(new URL("samples/basic.yaml", import.meta.url), "utf8"));
 
 async function metricsOf(space) {
-  const agent = podAgent(cluster.client, await leadingOperator(space), 8080);
+  const agent = podAgent(cluster, await leadingOperator(space), 8080);
   const [reply] = await once(get("http://localhost/metrics", { agent }), "response");
   const lines = (await text(reply).finally(() => agent.destroy())).split("\n");
   return (pattern) =>

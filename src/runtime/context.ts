@@ -107,6 +107,12 @@ export interface Context<
    */
   effect<T>(description: string, act: (signal: AbortSignal) => T | Promise<T>): Promise<T | undefined>;
 
+  /**
+   * Keeps something, such as a connection, for this object's next reconciles. It is disposed of when one of
+   * them ends without asking for it, and when the object goes or the operator stops.
+   */
+  hold<T extends Disposable>(key: string, make: () => T): T;
+
   /** Merges top-level fields into the status. They are written when the reconcile ends, even by a throw. */
   status(fields: StatusChange<Primary>): void;
   /** Sets a condition of the author's own; `null` removes it. */

@@ -99,6 +99,11 @@ export class ControllerLoop {
     await Promise.all([...this.#running].filter(([key]) => which(key)).map(([, running]) => endOf(running)));
   }
 
+  /** Closes what `ctx.hold` kept. */
+  release(): void {
+    for (const { held } of this.#memories.values()) held?.close();
+  }
+
   /** Drops all that is remembered about objects that another replica now has. */
   forget(which: KeyFilter): void {
     for (const key of this.#memories.keys()) {
@@ -190,6 +195,7 @@ export class ControllerLoop {
 
   #drop(key: string): void {
     this.wiring.ownMetrics.release(this.#memories.get(key));
+    this.#memories.get(key)?.held?.close();
     this.#memories.delete(key);
     this.#brakes.forget(key);
   }

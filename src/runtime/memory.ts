@@ -1,5 +1,6 @@
 import type { Kind } from "../schema/kind.ts";
 import type { Stored, StoredMeta } from "../wire/object.ts";
+import type { Held } from "./held.ts";
 import type { Redactor } from "./redactor.ts";
 import type { GaugeHolder } from "./seeing/own-metrics.ts";
 
@@ -17,6 +18,7 @@ export interface Memory extends GaugeHolder {
   /** Children that left a filtered cache: either deleted, or stripped of their labels. */
   departed?: { readonly kind: Kind; readonly metadata: StoredMeta }[];
   redactor?: Redactor;
+  held?: Held;
 }
 
 const MAX_ECHOES = 256;

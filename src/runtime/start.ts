@@ -181,6 +181,7 @@ class Runtime {
     for (const loop of this.#loops) loop.abort();
     this.#stopped.abort(new SupersededError());
     await this.idle();
+    for (const loop of this.#loops) loop.release();
     await this.#services.authority.leave();
     // A failure to start them is reported by `start`.
     await (await this.#webhooks?.catch(() => undefined))?.stop();

@@ -11,6 +11,8 @@ export interface Step<Act> {
   readonly acts?: readonly Act[];
   /** "blocked" needs a person, and shows as `Stalled`. "routine" is upkeep, during which the object stays ready. */
   readonly manner?: "blocked" | "routine";
+  /** Acts are told in an Event unless they are quiet. An object's Events are rationed, so spend them on what matters. */
+  readonly quiet?: boolean;
 }
 
 /** A pure function from what was observed to a step, or to nothing if it has no concern. */
@@ -51,7 +53,7 @@ export async function takeStep<Act>(
     if (refusal !== undefined) return ctx.waiting(reason, `${message} Not yet: ${refusal}`);
   }
   if (acts.length > 0) {
-    ctx.event(reason, message, manner === "blocked" ? "Warning" : "Normal");
+    if (!step.quiet) ctx.event(reason, message, manner === "blocked" ? "Warning" : "Normal");
     ctx.requeueAfter(AFTER_ACTING);
   }
   if (manner === "blocked") throw new TerminalError(reason, message);

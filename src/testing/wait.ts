@@ -31,7 +31,10 @@ export async function eventually<T>(
   let lastFailure = (): unknown => explain("never finished.");
   const finished = new AbortController();
   const repeat = async (): Promise<Passed<T>> => {
-    for (let pause = 5; ; pause = Math.min(pause * 1.5, 100)) {
+    const began = performance.now();
+    // A long wait asks less often, so that it does not starve what it waits for.
+    const longest = (): number => Math.min(Math.max(100, (performance.now() - began) / 20), 1000);
+    for (let pause = 5; ; pause = Math.min(pause * 1.5, longest())) {
       try {
         const value = await check();
         if (value !== false && value !== undefined) return value as Passed<T>;

@@ -3,10 +3,14 @@ import type { Group, Report } from "../decide/state.ts";
 import { type Gateway, Refusal } from "../gateway.ts";
 import { type Place, peerUrl } from "../names.ts";
 
-const PATIENCE = 2500;
+const PATIENCE = 3000;
 
 interface MemberList {
   readonly members: readonly { ID: string; name?: string; peerURLs: string[]; isLearner?: boolean }[];
+}
+
+interface AlarmList {
+  readonly alarms?: readonly { memberID?: string; alarm: string }[];
 }
 
 export async function askMember(gateway: Gateway): Promise<{ report?: Report; silence?: string }> {
@@ -21,6 +25,7 @@ export async function askMember(gateway: Gateway): Promise<{ report?: Report; si
       applied: status.raftAppliedIndex ?? "0",
       size: Number(status.dbSize ?? 0),
       sizeInUse: Number(status.dbSizeInUse ?? 0),
+      alarmed: status.errors !== undefined && status.errors.length > 0,
       storageVersion: status.storageVersion,
       downgradeTo: downgradeInfo?.enabled ? downgradeInfo.targetVersion : undefined,
     };
@@ -46,7 +51,7 @@ export async function askLeader(
   gateway: Gateway,
   leader: string,
   place: Place,
-  revision: string,
+  { revision, alarmed }: Report,
 ): Promise<Group> {
   const { members } = await gateway.call<MemberList>("cluster/member/list", {}, PATIENCE);
   const { etcdcluster } = await gateway.call<{ etcdcluster: string }>("version", undefined, PATIENCE);
@@ -57,14 +62,15 @@ export async function askLeader(
   });
   // Until the members have agreed, it is "not_decided" or 3.0.
   const version = /^3\.([4-9]|\d\d+)/.exec(etcdcluster)?.[0];
-  const { alarms: raised = [] } = await gateway.call<{ alarms?: { memberID?: string; alarm: string }[] }>(
-    "maintenance/alarm",
-    { action: "GET" },
-    PATIENCE,
-  );
-  const alarms = raised.map(({ memberID = "0", alarm }) => ({ id: memberID, alarm }));
+  // Listing them is a write to the log, so it is done only when there are some.
+  const alarms = alarmed ? await alarmsOf(gateway) : [];
   const compacted = alarms.length > 0 ? await isCompacted(gateway, BigInt(revision)) : undefined;
   return { leader, version, roster, alarms, compacted };
+}
+
+async function alarmsOf(gateway: Gateway): Promise<Group["alarms"]> {
+  const { alarms = [] } = await gateway.call<AlarmList>("maintenance/alarm", { action: "GET" }, PATIENCE);
+  return alarms.map(({ memberID = "0", alarm }) => ({ id: memberID, alarm }));
 }
 
 async function isCompacted(gateway: Gateway, revision: bigint): Promise<boolean> {

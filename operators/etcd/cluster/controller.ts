@@ -19,7 +19,7 @@ export const clusters = controller(EtcdCluster, {
   async reconcile(cluster, ctx) {
     const ledger = await ledgerOf(cluster, ctx);
     const tls = await issueCertificates(cluster, ledger.value, ctx);
-    using sight = await observe(cluster, ledger.value, tls, ctx);
+    const sight = await observe(cluster, ledger.value, tls, ctx);
     const state = noted(sight.state);
     await ledger.write(state.ledger);
 

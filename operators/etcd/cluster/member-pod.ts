@@ -156,7 +156,7 @@ function probesOf({
     startupProbe: { ...get(live), periodSeconds: 1, timeoutSeconds: 2, failureThreshold: 1800 },
     // Long enough for a defragmentation.
     livenessProbe: { ...get(live), periodSeconds: 15, timeoutSeconds: 10, failureThreshold: 40 },
-    readinessProbe: { ...get(ready), periodSeconds: 2, timeoutSeconds: 3, failureThreshold: 3 },
+    readinessProbe: { ...get(ready), periodSeconds: 3, timeoutSeconds: 3, failureThreshold: 2 },
   };
 }
 

@@ -17,7 +17,7 @@ import { launchOf } from "./member-pod.ts";
 import type { Tls } from "./surroundings.ts";
 
 /** The state for the rules, and the very objects and connections that it was read from, for the acts. */
-export interface Sight extends Disposable {
+export interface Sight {
   readonly state: State;
   readonly pods: readonly Stored<Pod>[];
   readonly claims: readonly Stored<PersistentVolumeClaim>[];
@@ -49,10 +49,7 @@ export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ct
     if (!pod?.status?.podIP || view?.launch?.mode === "seed" || phase === "removed" || phase === "setAside")
       return member;
     const servername = memberHost(place, name);
-    const gateway = new Gateway(
-      podAgent(ctx.client, pod, PORTS.client, { ...tls.client, servername }),
-      servername,
-    );
+    const gateway = new Gateway(podAgent(ctx, pod, PORTS.client, { ...tls.client, servername }), servername);
     gateways.set(name, gateway);
     const answer = await askMember(gateway);
     return { ...member, ...answer, nodeLost: nodeLost && !answer.report };
@@ -64,8 +61,7 @@ export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ct
       (each) => each.report?.isLeader && each.report.latency !== undefined && !isForeign({ ledger }, each),
     ) ?? {};
   const leader = gateways.get(name);
-  const group =
-    leader && report && (await askLeader(leader, name, place, report.revision).catch(() => undefined));
+  const group = leader && report && (await askLeader(leader, name, place, report).catch(() => undefined));
   const state: State = {
     now,
     watchingSince: performance.timeOrigin,
@@ -78,10 +74,7 @@ export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ct
     backups: backups.map((backup) => viewOfBackup(backup, place.name, ledger.lineage)),
     scheduleProblem: runsOf(cluster, now).problem,
   };
-  const close = (): void => {
-    for (const gateway of gateways.values()) gateway.close();
-  };
-  return { state, pods, claims, backups, gateways, [Symbol.dispose]: close };
+  return { state, pods, claims, backups, gateways };
 }
 
 function settingsOf({ spec }: EtcdCluster, ledger: Ledger, { trust }: Tls): Settings {

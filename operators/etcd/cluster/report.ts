@@ -1,6 +1,7 @@
 // Status, conditions and metrics. What goes into the status must hold still while nothing happens.
 import { gauge, type StatusChange } from "setpoint";
 import { bytesOf, quantityOf } from "setpoint/stateful";
+import { runsOf } from "../backup/schedule.ts";
 import { conditionsOf } from "../decide/conditions.ts";
 import { isHealthy, isInPlace, troubleOf, votersOf } from "../decide/facts.ts";
 import type { Member, State } from "../decide/state.ts";
@@ -19,6 +20,7 @@ const HELP = {
   database_in_use_bytes: "What would be left of it after a defragmentation.",
   quota_bytes: "The size at which etcd stops taking writes.",
   backup_failing: "1 if the newest backup is failing.",
+  backup_interval_seconds: "From the last scheduled time to the next; 0 with no schedule.",
   last_backup_timestamp_seconds: "When the newest backup was verified; 0 if there is none.",
   last_recovery_timestamp_seconds: "When the cluster last recovered from a loss of quorum; 0 if never.",
 };
@@ -69,6 +71,7 @@ export function report(cluster: EtcdCluster, state: State, { claims }: Sight, ct
   const conditions = conditionsOf(state);
   for (const [type, condition] of Object.entries(conditions)) ctx.condition(type, condition);
 
+  const { due = 0, next = 0 } = runsOf(cluster, state.now);
   const values = {
     members_wanted: cluster.spec.size,
     members_healthy: healthy,
@@ -78,6 +81,7 @@ export function report(cluster: EtcdCluster, state: State, { claims }: Sight, ct
     database_in_use_bytes: most("sizeInUse"),
     quota_bytes: quota,
     backup_failing: Number(conditions.BackedUp?.reason === "BackupFailing"),
+    backup_interval_seconds: (next - due) / 1000,
     last_backup_timestamp_seconds: (backup?.time ?? 0) / 1000,
     last_recovery_timestamp_seconds: Date.parse(ledger.recovery?.time ?? "") / 1000 || 0,
   };

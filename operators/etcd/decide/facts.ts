@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Act, Listed, Member, State } from "./state.ts";
 
 /** What etcd says when it is started with "serve" on an empty volume, or after it was removed. */
@@ -22,8 +21,13 @@ export function listingOf({ group }: State, member: Member): Listed | undefined 
 
 /** Equal as stored: an undefined field is an absent one. */
 export function same(one: unknown, other: unknown): boolean {
-  const stored = (value: unknown): unknown => JSON.parse(JSON.stringify(value ?? null));
-  return isDeepStrictEqual(stored(one), stored(other));
+  if (one === other) return true;
+  if (!isObject(one) || !isObject(other)) return false;
+  return Object.keys({ ...one, ...other }).every((key) => same(one[key], other[key]));
+}
+
+function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
 }
 
 export function isForeign({ ledger: { clusterID } }: Pick<State, "ledger">, { report }: Member): boolean {

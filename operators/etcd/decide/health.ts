@@ -8,7 +8,7 @@ export function awaitQuorum(state: State): Step | undefined {
   const voters = votersOf(state);
   const troubles = troublesOf(voters.filter((member) => !isHealthy(state, member)));
   if (
-    voters.filter(({ pod }) => pod?.ready).length >= quorumOf(voters.length) &&
+    voters.filter(({ pod }) => pod?.ready && !pod.terminating).length >= quorumOf(voters.length) &&
     !voters.some(({ report }) => report)
   )
     return {

@@ -46,7 +46,7 @@ export function removeFailed(state: State): Step | undefined {
 
 function hasFailed(state: State, member: Member): boolean {
   const { phase, pod, downSince = state.now, nodeLost, proven, settings } = member;
-  if (isWiped(member)) return true;
+  if (isWiped(member) || (member.claim?.deleting && member.downSince !== undefined)) return true;
   const [down, patience] = [state.now - downSince, milliseconds(state.spec.autopilot.replaceAfter)];
   if (down < patience) return false;
   if (nodeLost) return true;
@@ -110,7 +110,7 @@ export function grow(state: State): Step | undefined {
   if (!newcomer) {
     if (!allFit || keptOf(state).length >= state.spec.size) return undefined;
     const next = withMember(state, state.ledger, { phase: "joining", settings });
-    return { reason, message: `Adding ${next.members.at(-1)?.name}.`, acts: [record(next)] };
+    return { reason, message: `Adding ${next.members.at(-1)?.name}.`, acts: [record(next)], quiet: true };
   }
   const { name, id, phase, pod, downSince = state.now } = newcomer;
   if (!id) {

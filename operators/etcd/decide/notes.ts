@@ -12,7 +12,10 @@ const SLOW = { latency: 1000, others: 250, lag: 5000n };
 /** The same state, with a ledger that agrees with it. */
 export function noted(state: State): State {
   const { group, now } = state;
-  const entries = state.ledger.members.map((entry, at) => entryOf(state, entry, state.members[at] as Member));
+  const entries = state.members.map((member, at) => {
+    const settings = settingsOf(member);
+    return entryOf(state, { ...(state.ledger.members[at] as Entry), settings }, { ...member, settings });
+  });
   const members = state.members.map((member, at) => ({ ...member, ...entries[at] }));
   const voters = votersOf({ ...state, members });
   const [first] = voters;
@@ -27,6 +30,11 @@ export function noted(state: State): State {
     doomedSince: isDoomed({ ...state, members }) ? (state.ledger.doomedSince ?? now) : undefined,
   };
   return { ...state, members, ledger };
+}
+
+/** A claim that is being deleted lasts only as long as its Pod, so that member can never be restarted. */
+function settingsOf({ claim, pod, settings }: Member): Entry["settings"] {
+  return (claim?.deleting && pod?.launch?.settings) || settings;
 }
 
 function entryOf(state: State, entry: Entry, member: Member): Entry {
@@ -45,7 +53,9 @@ function entryOf(state: State, entry: Entry, member: Member): Entry {
     phase,
     id: listingOf(state, member)?.id ?? entry.id,
     node: pod?.node ?? entry.node,
-    proven: entry.proven || (healthy && isInPlace(member) && isRightMinor),
+    proven:
+      entry.proven ||
+      (phase === "voter" && healthy && pod?.ready === true && isInPlace(member) && isRightMinor),
     restarts: pod?.restarts || undefined,
     downSince: down ? (entry.downSince ?? now) : undefined,
     slowSince: healthy && isSlow(state, member) ? (entry.slowSince ?? now) : undefined,

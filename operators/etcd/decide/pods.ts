@@ -25,7 +25,7 @@ export function tendPods(state: State): Step | undefined {
   if (acts.length === 0) return undefined;
   const verbs = { start: "Starting", stop: "Stopping", route: "Routing clients for" };
   const message = acts.map((act) => `${verbs[act.do]} ${act.member}.`).join(" ");
-  return { reason: state.ledger.recovering ? "Recovering" : "TendingPods", message, acts };
+  return { reason: state.ledger.recovering ? "Recovering" : "TendingPods", message, acts, quiet: true };
 }
 
 type PodAct = Act & { readonly do: "start" | "stop" | "route"; readonly member: string };

@@ -22,7 +22,7 @@ export function mendMember(state: State): Step | undefined {
   // Settings that have not been seen to run go to no second member.
   if (pioneers.length > 0 && !pioneers.some((each) => each.proven || (isInPlace(each) && each.pod?.started)))
     return undefined;
-  const broken = voters.filter((each) => !pioneers.includes(each) && !each.nodeLost && isBroken(state, each));
+  const broken = dueFor(state, target).filter((each) => !each.nodeLost && isBroken(state, each));
   const member = broken.find(({ proven }) => !proven) ?? broken[0];
   if (!member) return undefined;
   if (state.group) return preparation(state, target) ?? restart(state, member, target);
@@ -32,6 +32,10 @@ export function mendMember(state: State): Step | undefined {
     (settings) => settings?.version === target.version,
   );
   return isKnown || begun ? restart(state, member, target) : undefined;
+}
+
+function dueFor(state: State, target: Settings): Member[] {
+  return votersOf(state).filter(({ settings, claim }) => !same(settings, target) && !claim?.deleting);
 }
 
 function isBroken(state: State, member: Member): boolean {
@@ -47,11 +51,10 @@ export function isMislabelled(member: Member): boolean {
 /** Runs only when every voter is fit. */
 export function rollOn(state: State): Step | undefined {
   const [target, leader] = [targetOf(state), leaderOf(state)];
-  const isDone = ({ settings }: Member): boolean => same(settings, target);
-  const due = votersOf(state).filter((member) => !isDone(member));
+  const due = dueFor(state, target);
   const member = due.findLast((each) => each !== leader) ?? due[0];
   if (!member) return downgrade(state, target);
-  const away = member === leader && handOver(state, member, isDone);
+  const away = member === leader && handOver(state, member, (each) => !due.includes(each));
   const message = `Moving leadership away from ${member.name}.`;
   return (
     preparation(state, target) ??

@@ -43,6 +43,7 @@ export interface Report {
   readonly applied: string;
   readonly size: number;
   readonly sizeInUse: number;
+  readonly alarmed?: boolean;
   readonly storageVersion?: string;
   readonly downgradeTo?: string;
   /** Milliseconds that a linearizable read took. Success shows that it is caught up with a quorum. */

@@ -142,6 +142,7 @@ async function planOne(wiring: Wiring, key: string, stage: Stage): Promise<Objec
   const occasion = { memory: freshMemory(live.metadata.uid), signal: abort.signal, permit, wakes: [] };
   const pass = new Pass(stagedWiring(wiring, stage), live, occasion);
   const conclusion = await runInTime(pass, abort);
+  occasion.memory.held?.close();
   wiring.subscriptions.clear(key);
   const { controller, object, writes, effects, result, reason, message } = recordOf(pass, conclusion);
   return {

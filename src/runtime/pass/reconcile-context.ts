@@ -5,6 +5,7 @@ import { isDnsLabel, isDnsSubdomain } from "../../wire/names.ts";
 import type { Children } from "../children/children.ts";
 import { patch } from "../children/patch.ts";
 import type { ChildOptions, Context, Reference, Waiting } from "../context.ts";
+import { Held } from "../held.ts";
 import { ReconcileError, SupersededError } from "../outcome.ts";
 import { authorsClient } from "../seeing/client-calls.ts";
 import { legalReason } from "../status/conditions.ts";
@@ -59,6 +60,10 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
     patch: (kind: Kind, fields: object) => calls.follow("patch", "writes", () => patch(pass, kind, fields)),
     effect: (description: string, act: (signal: AbortSignal) => unknown) =>
       calls.follow("effect", "acts", () => effect(pass, description, act)),
+    hold: (key: string, make: () => Disposable) => {
+      pass.demandActive();
+      return (pass.memory.held ??= new Held(pass.wiring.log)).get(key, make);
+    },
 
     status: (fields: object) => draft.setFields(fields),
     condition: (...change: Parameters<Context["condition"]>) => draft.setCondition(...change),

@@ -54,6 +54,7 @@ export class Reconciliation {
     // It stops listening afterwards. Only a full collection frees a signal, and with it all that it listens for.
     let outcome = await unlessAborted(this.#act(), [pass.signal]).catch(outcomeOf);
     pass.end();
+    pass.memory.held?.sweep();
     outcome = requests.superseded ? SUPERSEDED : this.#redacted(outcome);
     if (outcome.result !== "superseded") {
       outcome = await this.#conclude(outcome).catch((error: unknown) => this.#redacted(outcomeOf(error)));
