@@ -1,8 +1,9 @@
-import { cpSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { folderWith, ROOT, start } from "../src/cli/fixtures/cli.ts";
+import { shippedOperators } from "../src/cli/load/shipped.ts";
 import { Deployment } from "../src/kinds/index.ts";
 import { eventually, testCluster } from "../src/testing/index.ts";
 
@@ -17,6 +18,7 @@ const SOURCES = [
   "tsconfig.json",
   "tsconfig.build.json",
   "src",
+  "operators",
 ];
 const INSTALL = ["install", "--no-audit", "--no-fund", "--prefer-offline"];
 const LONG = { timeout: 400_000 };
@@ -83,20 +85,41 @@ async function firstScreenRunsAfterInstalling(what, group) {
   return { project, setpoint };
 }
 
-test("from npm pack, the first screen runs, and init makes a project that stands alone", LONG, async () => {
-  const copy = copyOfSources();
-  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-  const tarball = (await run(copy, "npm", "pack", "--silent")).trim().split("\n").at(-1);
-  const { project, setpoint } = await firstScreenRunsAfterInstalling(join(copy, tarball), "pack.example.com");
+/** Loading and bundling show that all which they import was packed, or is a dependency. */
+async function shippedOperatorsWorkByName(project, setpoint) {
+  const packed = readdirSync(join(project, "node_modules/setpoint/operators"), { recursive: true });
+  expect(packed.filter((path) => /\.test\.ts$|fixtures/.test(path))).toEqual([]);
+  const names = [...shippedOperators().keys()];
+  expect(names).toContain("etcd");
+  for (const name of names) {
+    expect(packed).toContain(join(name, "samples/basic.yaml"));
+    expect(await run(project, setpoint, "manifests", name)).toContain(`group: ${name}.setpoint.dev`);
+  }
+  expect(await run(project, setpoint, "build", "etcd", "--base", "local")).toMatch(/etcd-operator.*@sha256:/);
+}
 
-  await run(project, setpoint, "init", "made");
-  const moved = join(folder(), "my project");
-  renameSync(join(project, "made"), moved);
-  rmSync(project, { recursive: true });
-  await run(moved, "npm", ...INSTALL);
-  await run(moved, "npm", "run", "typecheck");
-  expect(await run(moved, "npm", "test")).toMatch(/2 passed/);
-});
+test(
+  "from npm pack, the first screen runs, shipped operators load, and init stands alone",
+  LONG,
+  async () => {
+    const copy = copyOfSources();
+    symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+    const tarball = (await run(copy, "npm", "pack", "--silent")).trim().split("\n").at(-1);
+    const { project, setpoint } = await firstScreenRunsAfterInstalling(
+      join(copy, tarball),
+      "pack.example.com",
+    );
+    await shippedOperatorsWorkByName(project, setpoint);
+
+    await run(project, setpoint, "init", "made");
+    const moved = join(folder(), "my project");
+    renameSync(join(project, "made"), moved);
+    rmSync(project, { recursive: true });
+    await run(moved, "npm", ...INSTALL);
+    await run(moved, "npm", "run", "typecheck");
+    expect(await run(moved, "npm", "test")).toMatch(/2 passed/);
+  },
+);
 
 test("from a local git URL, the first screen runs", LONG, async () => {
   const copy = copyOfSources();

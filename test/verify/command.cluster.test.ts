@@ -126,7 +126,7 @@ test("Ctrl-C ends the operator and removes what the run made, and is no pass", L
   const copies = async () =>
     (await cluster.client.list(ConfigMap, { allNamespaces: true, fields: `metadata.name=${group}` })).items;
   await eventually(async () => (await copies()).length > 0, { timeout: "2m" });
-  process.kill(-running.child.pid, "SIGINT");
+  process.kill(-Number(running.child.pid), "SIGINT");
   const { code, stdout, stderr } = await running.ended;
   expect([code, stdout, stderr]).toEqual([
     2,

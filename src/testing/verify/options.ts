@@ -17,7 +17,7 @@ export interface CommandOperator {
 /** The scenario's objects and those that the operator wrote, at a moment when it has gone quiet. */
 export interface QuietState {
   readonly objects: readonly Stored<UnknownObject>[];
-  list<K extends Kind>(kind: K): ObjectOf<K>[];
+  readonly list: <K extends Kind>(kind: K) => ObjectOf<K>[];
 }
 
 /** It is broken if it throws or returns `false`. */
