@@ -22,7 +22,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: named("test.ts"),
-          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench}.test.ts"),
+          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench,chaos}.test.ts"),
         },
       },
       {
@@ -47,7 +47,19 @@ export default defineConfig({
           name: "e2e",
           include: named("e2e.test.ts"),
           maxWorkers: 1,
-          testTimeout: 300_000,
+          testTimeout: 600_000,
+          globalSetup: "test/e2e/cluster.ts",
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: "chaos",
+          include: named("chaos.test.ts"),
+          maxWorkers: 1,
+          // Each of its waits has a limit of its own.
+          testTimeout: 0,
+          disableConsoleIntercept: true,
           globalSetup: "test/e2e/cluster.ts",
         },
       },

@@ -1,5 +1,5 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
-// With --corpus, --debian, --bench or --e2e first, it runs that suite instead.
+// With --corpus, --debian, --bench, --chaos or --e2e first, it runs that suite instead.
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -14,6 +14,7 @@ const SUITES = {
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],
   "--bench": [["bench"]],
+  "--chaos": [["chaos"]],
   // "nodes" tests the local cluster itself, which whoever names another cluster may be unable to run.
   "--e2e": process.env.SETPOINT_TEST_KUBECONFIG ? [["e2e"]] : [["nodes"], ["e2e"]],
 };

@@ -103,8 +103,8 @@ spec:
               Look at the newest EtcdBackup: the next is not made while it is still running.
         - alert: EtcdRecovered
           expr: >-
-            time() - max by (cluster_namespace, cluster_name) (etcd_operator_last_recovery_timestamp_seconds) <
-            3600
+            time() - (max by (cluster_namespace, cluster_name) (etcd_operator_last_recovery_timestamp_seconds) > 0)
+            < 3600
           for: 0m
           labels: { severity: critical }
           annotations:
