@@ -2,7 +2,7 @@ import { PersistentVolumeClaim, Secret } from "setpoint/kinds";
 import { eventually, testCluster, untilReady } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
 import { wipe } from "./fixtures/mishaps.ts";
-import { busyEtcd, createEtcd, LONG, spaceFor } from "./fixtures/rig.ts";
+import { busyEtcd, createEtcd, killOperator, LONG, spaceFor } from "./fixtures/rig.ts";
 import { KEYS, startS3 } from "./fixtures/s3.ts";
 import { base64 } from "./fixtures/writers.ts";
 import { EtcdBackup } from "./operator.ts";
@@ -33,6 +33,12 @@ test.concurrent("a backup restores to the same keys, and bad credentials or byte
   await client.patch(Secret, "s3", { stringData: KEYS });
   const { key, revision, size } = await backingUp;
   await rig.until(({ lastBackup }) => lastBackup?.name === "nightly");
+
+  // As a tool that restores a namespace brings it back: with no status.
+  const { metadata, spec } = await client.get(EtcdBackup, "nightly");
+  await client.delete(EtcdBackup, "nightly");
+  await client.create(EtcdBackup, { metadata: { name: "nightly", annotations: metadata.annotations }, spec });
+  expect((await untilReady(client, EtcdBackup, "nightly")).status.key).toBe(key);
 
   const bytes = Buffer.from(await bucket.getObjectArrayBuffer(key));
   expect([bytes.length, size > 20e6]).toEqual([size, true]);
@@ -79,6 +85,8 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
   await Promise.all(["basic-0", "basic-1"].map((name) => wipe(rig, name)));
   expect((await rig.untilCondition("Stalled", "QuorumLost")).message).toContain("spec.recovery.from");
   await rig.change({ size: 1, recovery: { from: ["Survivor", "Backup"], after: "5s" } });
+  await rig.until(({ members }) => members.length === 4);
+  await killOperator(space);
   await rig.settled();
   const after = await rig.status();
   expect(await rig.keys()).toEqual(keys);

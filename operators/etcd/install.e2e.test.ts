@@ -16,6 +16,7 @@ import { podAgent } from "setpoint/stateful";
 import { eventually, testCluster, until, untilGone } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
+import { wipe } from "./fixtures/mishaps.ts";
 import { busyEtcd, createEtcd, LONG, leadingOperator, spaceFor } from "./fixtures/rig.ts";
 import { plain } from "./fixtures/writers.ts";
 import { EtcdCluster } from "./operator.ts";
@@ -125,7 +126,7 @@ test.concurrent("deleting the resource keeps the data, for a namesake that asks 
 test.concurrent("the authorities are replaced under load, on request or when their Secret is lost", async (context) => {
   const space = await spaceFor(cluster, context);
   const { client } = space;
-  const rig = await busyEtcd(space, context, { size: 2 });
+  const rig = await busyEtcd(space, context, { size: 2, version: "3.4.16" });
   const trusted = async (name) => plain((await client.get(Secret, name)).data["ca.crt"]);
   const old = [await trusted("basic-client"), await trusted("basic-peer")];
   await client.delete(Secret, "basic-peer-ca");
@@ -138,4 +139,13 @@ test.concurrent("the authorities are replaced under load, on request or when the
   await rig.expectWhole();
   const server = new X509Certificate(plain((await client.get(Secret, "basic-server")).data["tls.crt"]));
   expect(server.checkHost("etcd.example.com")).toBe("etcd.example.com");
+
+  // The oldest etcd's tools differ, so a survivor's recovery is tried with them too.
+  await rig.stopWriting();
+  await rig.settled();
+  const keys = await rig.keys();
+  await rig.change({ recovery: { from: ["Survivor"], after: "5s" } });
+  await wipe(rig, "basic-0");
+  await rig.until(({ recovery, leader }) => leader && recovery?.message.includes("restart every client"));
+  expect(await eventually(rig.keys)).toEqual(keys);
 });

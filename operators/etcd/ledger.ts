@@ -34,6 +34,8 @@ const entry = z.object({
   /** It has been healthy with these settings. */
   proven: z.boolean(),
   source: source.optional(),
+  /** The size and class that the spec gave when it was added. */
+  asked: z.string().optional(),
   id: z.string().optional(),
   /** Where it last ran. */
   node: z.string().optional(),
@@ -49,6 +51,8 @@ const entry = z.object({
 export const ledgerSchema = z.object({
   format: z.literal(1),
   lineage: z.string(),
+  /** It is part of every member's address, so the volumes work nowhere else. */
+  namespace: z.string(),
   /** The number of the next member. */
   next: z.number(),
   members: z.array(entry),
@@ -63,10 +67,12 @@ export const ledgerSchema = z.object({
   defaultQuota: z.number(),
   grownQuota: z.number().optional(),
   grownVolume: z.number().optional(),
+  /** Under NOSPACE: the last compaction, after which each member is defragmented once. */
+  compaction: z.object({ revision: z.string(), time: z.number() }).optional(),
   /** When most volumes were first seen to be lost. */
   doomedSince: z.number().optional(),
-  /** The survivors are stopped. */
-  recovering: z.boolean().optional(),
+  /** During a recovery: the survivors, which are stopped. */
+  recovering: z.array(z.string()).optional(),
   recovery: z.object({ time: z.string(), message: z.string() }).optional(),
 });
 

@@ -44,17 +44,26 @@ function tableOf(results) {
 
 test(`${count} faults from seed ${seed} lose no acknowledged write`, async (context) => {
   const space = await spaceFor(cluster, context);
-  const rig = await busyEtcd(space, context, { version: "3.4.16", autopilot: { replaceAfter: "20s" } });
+  const rig = await busyEtcd(space, context, {
+    version: "3.4.16",
+    quota: "24Mi",
+    autopilot: { replaceAfter: "20s" },
+  });
   const draws = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 10 * count });
   const pick = (list) => list[draws.pop() % list.length];
   const names = Object.keys(MISHAPS).flatMap((name) => Array(WEIGHTS[name] ?? 1).fill(name));
+  // The 3.4 that can be had cannot restore.
+  const possible = (at) => names.filter((name) => at > 0.3 * count || name !== "back up and restore");
   const results = [];
   context.onTestFinished(() => console.log(tableOf(results)));
 
   for (let at = 1; at <= count; at++) {
     // Each version meets its share of the faults.
     const version = UPGRADES[[0.15, 0.3].findIndex((share) => at === Math.ceil(share * count))];
-    const [name, kills] = [version ? "upgrade" : pick(names), pick([true, false]) || version !== undefined];
+    const [name, kills] = [
+      version ? "upgrade" : pick(possible(at)),
+      pick([true, false]) || version !== undefined,
+    ];
     let killed = false;
     const midway = async () => {
       if (kills) await killOperator(space);

@@ -41,10 +41,19 @@ export function podSettings(): z.ZodType<PodSettings, PodSettings> {
 }
 
 const NON_ROOT = 65532;
+const PLACEMENT = [
+  "nodeSelector",
+  "tolerations",
+  "topologySpreadConstraints",
+  "priorityClassName",
+  "imagePullSecrets",
+] as const;
 
 /** The Pod with the users' settings, meeting the restricted Pod Security Standard, and with no API token. */
 export function restrictedPod(spec: PodSpec, settings: PodSettings = {}): PodSpec {
-  const { labels: _labels, annotations: _annotations, securityContext, affinity, ...rest } = settings;
+  const { securityContext, affinity } = settings;
+  // Settings may come from a ledger, which the API server does not check, so nothing else of them is taken.
+  const rest = Object.fromEntries(PLACEMENT.flatMap((key) => (settings[key] ? [[key, settings[key]]] : [])));
   const user = { runAsUser: NON_ROOT, runAsGroup: NON_ROOT, fsGroup: NON_ROOT };
   return {
     automountServiceAccountToken: false,

@@ -1,140 +1,111 @@
-import { createHash } from "node:crypto";
-import { childName, controller, helper } from "setpoint";
-import { PersistentVolumeClaim, Pod, type PodSpec } from "setpoint/kinds";
-import {
-  asTask,
-  bytesOf,
-  podState,
-  quantityOf,
-  restrictedPod,
-  resultOfTask,
-  s3Access,
-} from "setpoint/stateful";
-import { image } from "../image.ts";
-import { EtcdBackup } from "../kinds/backup.ts";
+import { controller, TerminalError, type z } from "setpoint";
+import { PersistentVolumeClaim, Pod } from "setpoint/kinds";
+import { bytesOf, podState, quantityOf, resultOfTask } from "setpoint/stateful";
+import { backupFacts, EtcdBackup } from "../kinds/backup.ts";
 import { EtcdCluster } from "../kinds/cluster.ts";
-import { clientHost, clientName, labelsOf, PATHS, stampOf } from "../names.ts";
+import { labelsOf } from "../names.ts";
 import type { BackupInput, BackupResult } from "../tasks/messages.ts";
+import { backupPod, INPUT_ANNOTATION, inputOf } from "./pod.ts";
 import { IN_PROGRESS } from "./view.ts";
 
-const INPUT_ANNOTATION = "etcd.setpoint.dev/input";
+/** Tools that restore a namespace drop the status. Run again, an old backup would push out the real ones. */
+const RESULT_ANNOTATION = "etcd.setpoint.dev/result";
+const TIME_TO_START = 5 * 60_000;
+
+type Facts = Partial<z.output<typeof backupFacts>>;
 
 /** Runs one Pod until it has stored and verified a snapshot. It keeps trying, so mending the cause is enough. */
 export const backups = controller(EtcdBackup, {
   owns: [Pod, PersistentVolumeClaim],
   reads: [EtcdCluster],
+  permissions: [{ kind: EtcdBackup, verbs: ["patch"] }],
   async reconcile(backup, ctx) {
-    const { metadata, spec, status } = backup;
+    const { name, uid } = backup.metadata;
     const pods = await ctx.children(Pod);
-    const live = pods.filter((pod) => !pod.metadata.deletionTimestamp);
-    if (status?.completedAt) {
-      for (const pod of live) await ctx.delete(Pod, pod);
-      return;
+    const pod = pods.find(({ metadata }) => !metadata.deletionTimestamp);
+    const recorded = recordedIn(backup);
+    const { warning, ...facts } = recorded ?? (pod && resultOf(pod)) ?? {};
+    if (facts.completedAt) {
+      if (!recorded) {
+        const annotations = { [RESULT_ANNOTATION]: JSON.stringify({ name, ...facts }) };
+        await ctx.client.patch(EtcdBackup, name, { metadata: { uid, annotations } });
+        ctx.event("BackedUp", `Stored and verified revision ${facts.revision} at ${facts.location}.`);
+        if (warning) ctx.event("PruneFailed", warning, "Warning");
+      }
+      ctx.status(facts);
+      return pod && ctx.delete(Pod, pod);
     }
-    const [pod] = live;
-    const result = pod && (resultOfTask(pod) as BackupResult | undefined);
-    if (pod && result) {
-      const { s3, key, claim, lineage } = JSON.parse(
-        pod.metadata.annotations?.[INPUT_ANNOTATION] ?? "",
-      ) as BackupInput;
-      const { warning, ...facts } = result;
-      const location = s3 ? `s3://${s3.bucket}/${key}` : `persistentvolumeclaim/${claim}`;
-      ctx.status({ ...facts, s3, key, claim, lineage, location });
-      ctx.event("BackedUp", `Stored and verified revision ${facts.revision} at ${location}.`);
-      if (warning) ctx.event("PruneFailed", warning, "Warning");
-      // The Pod is the only other record, so it goes once the status is stored.
-      return ctx.requeueAfter(0);
-    }
+    if (backup.status?.completedAt) return;
 
-    const cluster = await ctx.get(EtcdCluster, spec.cluster);
+    const cluster = await ctx.get(EtcdCluster, backup.spec.cluster);
     if (!cluster)
-      return ctx.waiting("ClusterMissing", `There is no EtcdCluster "${spec.cluster}" in this namespace.`);
-    const { lineage, clusterID, databaseSize = 0, conditions } = cluster.status ?? {};
+      return ctx.waiting("ClusterMissing", `There is no EtcdCluster "${backup.spec.cluster}" here.`);
+    const { lineage, clusterID, databaseSize = 0, conditions = [] } = cluster.status ?? {};
     const input = lineage && inputOf(backup, cluster, lineage);
-    if (pod) {
-      const { problem, failed } = podState(pod);
-      if (!failed && pod.metadata.annotations?.[INPUT_ANNOTATION] === JSON.stringify(input))
-        return problem
-          ? ctx.waiting("BackupFailing", problem)
-          : ctx.waiting(IN_PROGRESS.running, "Taking the snapshot.");
-      await ctx.delete(Pod, pod);
+    if (
+      pod &&
+      !podState(pod).failed &&
+      pod.metadata.annotations?.[INPUT_ANNOTATION] === JSON.stringify(input)
+    ) {
+      const problem = problemOf(pod);
+      return ctx.waiting(problem ? "BackupFailing" : IN_PROGRESS.running, problem ?? "Taking the snapshot.");
     }
+    if (pod) await ctx.delete(Pod, pod);
     if (
       !input ||
       !clusterID ||
-      !conditions?.some(({ type, status }) => type === "Available" && status === "True")
+      !conditions.some(({ type, status }) => type === "Available" && status === "True")
     )
-      return ctx.waiting(IN_PROGRESS.waiting, `Waiting for "${spec.cluster}" to have a quorum.`);
+      return ctx.waiting(IN_PROGRESS.waiting, `Waiting for "${backup.spec.cluster}" to have a quorum.`);
 
-    const labels = labelsOf(spec.cluster, "backup");
     if (input.claim) {
       const storage = quantityOf(Math.max(2 * bytesOf(databaseSize), bytesOf("1Gi")));
       const { className: storageClassName } = cluster.spec.storage;
-      const claim = {
+      const spec = {
         accessModes: ["ReadWriteOnce" as const],
         storageClassName,
         resources: { requests: { storage } },
       };
-      await ctx.create(
-        PersistentVolumeClaim,
-        { metadata: { name: input.claim, labels }, spec: claim },
-        { retain: false },
-      );
+      const metadata = { name: input.claim, labels: labelsOf(backup.spec.cluster, "backup") };
+      await ctx.create(PersistentVolumeClaim, { metadata, spec }, { retain: false });
     }
-    // A Pod on a lost node keeps its name, so the next takes another.
-    const before = createHash("sha256")
-      .update(pods.map((each) => each.metadata.uid).join())
-      .digest("hex");
-    const { pod: settings } = cluster.spec;
-    await ctx.create(Pod, {
-      metadata: {
-        name: childName(metadata.name, "backup", before.slice(0, 5)),
-        labels: { ...settings?.labels, ...labels },
-        annotations: { ...settings?.annotations, [INPUT_ANNOTATION]: JSON.stringify(input) },
-      },
-      // A rule that keeps members apart would keep this Pod off their nodes.
-      spec: restrictedPod(specOf(spec.cluster, input), {
-        ...settings,
-        affinity: { nodeAffinity: settings?.affinity?.nodeAffinity },
-        topologySpreadConstraints: undefined,
-      }),
-    });
+    await ctx.create(Pod, backupPod(backup, cluster, input, pods));
     return ctx.waiting(IN_PROGRESS.running, "Taking the snapshot.");
   },
 });
 
-function inputOf({ metadata, spec }: EtcdBackup, cluster: EtcdCluster, lineage: string): BackupInput {
-  const s3 = spec.s3 ?? cluster.spec.backup?.s3;
-  const common = { host: clientHost(cluster.metadata), lineage };
-  if (!s3) return { ...common, claim: childName(metadata.name, "snapshot") };
-  // The lineage keeps retention away from the backups of any other cluster of this name.
-  const folder = [
-    s3.prefix?.replace(/\/$/, ""),
-    metadata.namespace,
-    spec.cluster,
-    lineage,
-    spec.retention?.series,
-  ];
-  const file = `${stampOf(Date.parse(metadata.creationTimestamp))}-${metadata.name}.db`;
-  return { ...common, s3, key: [...folder, file].filter(Boolean).join("/"), keep: spec.retention?.keep };
+/** A copy under another name is a request for a new backup. */
+function recordedIn({ metadata }: EtcdBackup): (Facts & { warning?: string }) | undefined {
+  try {
+    const record = JSON.parse(metadata.annotations?.[RESULT_ANNOTATION] ?? "{}") as { name?: string };
+    return record.name === metadata.name ? backupFacts.partial().parse(record) : undefined;
+  } catch {
+    throw new TerminalError(
+      "ResultUnreadable",
+      `The annotation ${RESULT_ANNOTATION} was edited: put it back as it was.`,
+    );
+  }
 }
 
-function specOf(cluster: string, input: BackupInput): PodSpec {
-  const s3 = s3Access(input.s3);
-  const { claim: claimName } = input;
-  const container = {
-    name: "backup",
-    ...helper(image, "backup").standalone,
-    env: s3.env,
-    resources: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
-    volumeMounts: [
-      { name: "client", mountPath: `${PATHS.tls}/client`, readOnly: true },
-      ...(claimName ? [{ name: "snapshot", mountPath: PATHS.volume }] : s3.volumeMounts),
-    ],
+function resultOf(pod: Pod): (Facts & { warning?: string }) | undefined {
+  const result = resultOfTask(pod) as BackupResult | undefined;
+  if (!result) return undefined;
+  const { s3, key, claim, lineage } = JSON.parse(
+    pod.metadata?.annotations?.[INPUT_ANNOTATION] ?? "",
+  ) as BackupInput;
+  return {
+    ...result,
+    s3,
+    key,
+    claim,
+    lineage,
+    location: s3 ? `s3://${s3.bucket}/${key}` : `persistentvolumeclaim/${claim}`,
   };
-  const volumes = [
-    { name: "client", secret: { secretName: clientName(cluster) } },
-    ...(claimName ? [{ name: "snapshot", persistentVolumeClaim: { claimName } }] : s3.volumes),
-  ];
-  return asTask({ containers: [container], volumes }, input);
+}
+
+/** A volume that cannot be mounted shows only in Events. */
+function problemOf(pod: Pod): string | undefined {
+  const { problem, started } = podState(pod);
+  const isLate = !started && Date.now() - Date.parse(pod.metadata?.creationTimestamp ?? "") > TIME_TO_START;
+  return problem ?? (isLate ? `The Pod ${pod.metadata?.name} has not started: see its Events.` : undefined);
 }

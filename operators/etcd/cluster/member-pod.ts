@@ -47,6 +47,9 @@ export function memberPod(parts: Parts): { metadata: ObjectMeta & { name: string
   // Preferred, not required, so that a member can be replaced while a node is lost.
   const preferred = [apart(100, "kubernetes.io/hostname"), apart(50, "topology.kubernetes.io/zone")];
   const spec: PodSpec = {
+    // A seed needs its name too: some versions' restore looks it up.
+    hostname: member.name,
+    subdomain: peersName(cluster.metadata.name),
     affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred } },
     ...(launch.mode === "seed" ? seedSpec(parts) : etcdSpec(parts)),
   };
@@ -90,8 +93,6 @@ function etcdSpec(parts: Parts): PodSpec {
     ...probesOf(launch.settings),
   };
   return {
-    hostname: member.name,
-    subdomain: peersName(name),
     containers: [container],
     volumes: [
       claimVolume("data", member.name),

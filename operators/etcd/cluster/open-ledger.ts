@@ -11,9 +11,9 @@ import { launchOf } from "./member-pod.ts";
 
 const ETCD_DEFAULT_QUOTA = bytesOf("2Gi");
 
-export function ledgerOf(cluster: EtcdCluster, ctx: Ctx): Promise<Stored<Ledger>> {
+export async function ledgerOf(cluster: EtcdCluster, ctx: Ctx): Promise<Stored<Ledger>> {
   const { metadata, spec } = cluster;
-  return openLedger(ctx, {
+  const ledger = await openLedger(ctx, {
     name: `${metadata.name}-ledger`,
     labels: labelsOf(metadata.name),
     schema: ledgerSchema,
@@ -21,10 +21,19 @@ export function ledgerOf(cluster: EtcdCluster, ctx: Ctx): Promise<Stored<Ledger>
     ...dataOptions(cluster),
     initial: () => firstLedger(cluster, ctx),
   });
+  const { namespace } = ledger.value;
+  if (namespace === metadata.namespace) return ledger;
+  throw new TerminalError(
+    "ForeignData",
+    `These volumes were made in the namespace ${namespace}, and their members would call the ones there. Restore a backup into a new cluster instead.`,
+  );
 }
 
 /** A missing ledger means a new cluster only if nothing says that there was one. */
-async function firstLedger({ metadata: { name }, spec, status }: EtcdCluster, ctx: Ctx): Promise<Ledger> {
+async function firstLedger(
+  { metadata: { name, namespace = "" }, spec, status }: EtcdCluster,
+  ctx: Ctx,
+): Promise<Ledger> {
   const { items: claims } = await ctx.client.list(PersistentVolumeClaim, {
     labels: ctx.labels,
     metadataOnly: true,
@@ -32,6 +41,7 @@ async function firstLedger({ metadata: { name }, spec, status }: EtcdCluster, ct
   const blank: Ledger = {
     format: 1,
     lineage: status?.lineage ?? randomBytes(4).toString("hex"),
+    namespace,
     next: 0,
     members: [],
     formed: false,

@@ -2,7 +2,7 @@ import { firstStep } from "setpoint/stateful";
 import { awaitSeed, chooseSeed } from "./forming.ts";
 import { awaitHealth, awaitQuorum, stopAtDanger } from "./health.ts";
 import { awaitNewcomer, grow, removeFailed, removeStranger, shrink } from "./membership.ts";
-import { clearAway, tendPods } from "./pods.ts";
+import { clearAway, dropMisplacedSeed, tendPods } from "./pods.ts";
 import { beginOrAbandonRecovery, recover } from "./recovery.ts";
 import { mendMember, rollOn } from "./rollout.ts";
 import { clearNoSpace, keepRoom } from "./space.ts";
@@ -12,6 +12,7 @@ import { refuseVersion } from "./target.ts";
 /** In order of urgency. A rule may rely on those above it having nothing to say. */
 const RULES = [
   clearAway,
+  dropMisplacedSeed,
   chooseSeed,
   beginOrAbandonRecovery,
   tendPods,

@@ -53,7 +53,10 @@ export function isFit(state: State, member: Member): boolean {
 
 /** Only one member is ever taken out on purpose, and none while another is out. */
 export function canSpare(state: State, member: Member): boolean {
-  return state.group !== undefined && votersOf(state).every((each) => each === member || isFit(state, each));
+  // Two that both await a restart must not hold each other up.
+  const isPresent = (each: Member): boolean =>
+    isFit(state, each) || (isHealthy(state, each) && each.pod?.ready === true && !isInPlace(each));
+  return state.group !== undefined && votersOf(state).every((each) => each === member || isPresent(each));
 }
 
 /** Stopping it takes nothing from the cluster. Without a quorum in sight, the kubelet must agree. */
@@ -70,6 +73,16 @@ export function isWiped({ claim, pod, report, phase }: Member): boolean {
 /** Its data is gone or out of reach. A member that merely fails to start is not lost. */
 export function isLost(member: Member): boolean {
   return isWiped(member) || member.nodeLost;
+}
+
+/** A new member that can never start on the claim that it was given: the spec has changed, or it was deleted. */
+export function hasWrongClaim(state: State, { claim, pod, asked }: Member): boolean {
+  if (!claim) return pod !== undefined;
+  return claim.deleting || (claim.capacity === 0 && asked !== askedOf(state));
+}
+
+export function askedOf({ spec: { storage } }: State): string {
+  return `${storage.size} ${storage.className ?? ""}`;
 }
 
 /** No quorum can form from the volumes that are left. */

@@ -1,8 +1,10 @@
 // One change at a time: the failed leave first, newcomers enter as learners, and the surplus leaves last.
 import { milliseconds } from "setpoint";
+import { peerUrl } from "../names.ts";
 import {
   canSpare,
   handOver,
+  hasWrongClaim,
   isFit,
   isHealthy,
   isInPlace,
@@ -32,8 +34,9 @@ export function removeStranger({ group, members, place }: State): Step | undefin
       message: `Removing ${name}, which never started.`,
       acts: [{ do: "remove", id }],
     };
-  const remedy = `etcdctl member remove ${BigInt(id).toString(16)}`;
-  const message = `etcd lists a member, ${name}, that the operator did not add. Nothing is changed until it is gone: ${remedy}`;
+  const [moved, hex] = [members.find((member) => member.id === id), BigInt(id).toString(16)];
+  const remedy = moved ? `update ${hex} --peer-urls=${peerUrl(place, moved.name)}` : `remove ${hex}`;
+  const message = `etcd lists a member, ${name}, that the operator did not put there. Nothing is changed until you run: etcdctl member ${remedy}`;
   return { reason: "UnknownMember", message, manner: "blocked" };
 }
 
@@ -47,6 +50,7 @@ export function removeFailed(state: State): Step | undefined {
 function hasFailed(state: State, member: Member): boolean {
   const { phase, pod, downSince = state.now, nodeLost, proven, settings } = member;
   if (isWiped(member) || (member.claim?.deleting && member.downSince !== undefined)) return true;
+  if (phase === "joining" && !pod?.started && hasWrongClaim(state, member)) return true;
   const [down, patience] = [state.now - downSince, milliseconds(state.spec.autopilot.replaceAfter)];
   if (down < patience) return false;
   if (nodeLost) return true;

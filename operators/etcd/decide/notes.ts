@@ -27,6 +27,7 @@ export function noted(state: State): State {
     clusterID: state.ledger.clusterID ?? leaderOf(state)?.report?.clusterID,
     clusterVersion: group?.version ?? state.ledger.clusterVersion,
     settled: first && isSettled ? first.settings : state.ledger.settled,
+    compaction: group?.alarms.length === 0 ? undefined : state.ledger.compaction,
     doomedSince: isDoomed({ ...state, members }) ? (state.ledger.doomedSince ?? now) : undefined,
   };
   return { ...state, members, ledger };
@@ -69,7 +70,9 @@ function phaseOf(state: State, member: Member): Entry["phase"] {
   if (!state.group || phase === "removed" || phase === "setAside" || (phase === "seeding" && source))
     return phase;
   const listed = listingOf(state, member);
-  if (!listed) return phase === "joining" && !id ? phase : "removed";
+  // An entry that is nobody's may be this member's, under an address that someone has changed.
+  const isUnclear = state.group.roster.some(({ name }) => !state.members.some((each) => each.name === name));
+  if (!listed) return isUnclear || (phase === "joining" && !id) ? phase : "removed";
   if (!listed.isLearner) return "voter";
   // Once it has published its name, its own log holds the member list, and it can start without one.
   return phase === "joining" && !(listed.hasStarted && report) ? "joining" : "learner";

@@ -1,6 +1,6 @@
 // Keeps each member's Pod as the ledger describes it.
-import { canSpare, isForeign, isLost, isOut, listingOf, same } from "./facts.ts";
-import { record } from "./records.ts";
+import { canSpare, hasWrongClaim, isForeign, isLost, isOut, listingOf, same } from "./facts.ts";
+import { record, withChange } from "./records.ts";
 import type { Act, Launch, Member, State, Step } from "./state.ts";
 
 /** Members that have left lose their Pods. Only one that etcd no longer lists loses its volume. */
@@ -20,8 +20,24 @@ export function clearAway({ ledger, members }: State): Step | undefined {
   };
 }
 
+/** What a seed holds was never served, so it can be thrown away. */
+export function dropMisplacedSeed(state: State): Step | undefined {
+  const seed = state.members.find((each) => each.phase === "seeding" && hasWrongClaim(state, each));
+  const acts = seed && [record(withChange(state.ledger, seed.name, { phase: "removed" }))];
+  return (
+    acts && { reason: "StartingOver", message: `Discarding ${seed.name}, which has no usable volume.`, acts }
+  );
+}
+
 export function tendPods(state: State): Step | undefined {
-  const acts = state.members.flatMap((member) => actFor(state, member) ?? []);
+  const due = state.members.flatMap((member) => {
+    const act = actFor(state, member);
+    return act ? { act, costly: act.do === "stop" && member.phase === "voter" && !isOut(state, member) } : [];
+  });
+  // Each was judged with the others still running, so only one of those that serve may go: a follower first.
+  const costly = due.filter((each) => each.costly);
+  const first = costly.find(({ act }) => act.member !== state.group?.leader) ?? costly[0];
+  const acts = due.filter((each) => !each.costly || each === first).map(({ act }) => act);
   if (acts.length === 0) return undefined;
   const verbs = { start: "Starting", stop: "Stopping", route: "Routing clients for" };
   const message = acts.map((act) => `${verbs[act.do]} ${act.member}.`).join(" ");

@@ -15,7 +15,8 @@ const events = fc.oneof(
       which,
     }),
   },
-  fc.record({ type: fc.constant("return") }),
+  fc.record({ type: fc.constantFrom("return", "resize") }),
+  { weight: 3, arbitrary: fc.record({ type: fc.constant("blink"), which }) },
   {
     weight: 2,
     arbitrary: fc.record({
@@ -53,6 +54,12 @@ function play(world: World, story) {
       }
     }
     if (event.type === "crash") world.reconcile(event.lasts);
+    if (event.type === "resize") for (const each of world.pods.values()) each.needsRemount = true;
+    if (pod && event.type === "blink" && !world.hidden.has(name)) {
+      world.hidden.add(name);
+      world.reconcile();
+      world.hidden.delete(name);
+    }
     if (event.type === "spec") world.change(event.spec);
     if (event.type === "return") [world.lost, world.hidden] = [new Set(), new Set()];
     if (pod && event.type === "kill") pod.age = -2;

@@ -1,4 +1,5 @@
 import type { Entry, Ledger } from "../ledger.ts";
+import { askedOf } from "./facts.ts";
 import type { Act, State } from "./state.ts";
 
 export function record(ledger: Ledger, changes: Partial<Ledger> = {}): Act {
@@ -14,10 +15,15 @@ export function withChange(ledger: Ledger, name: string, changes: Partial<Entry>
 
 /** The ledger with one more member, under a name that was never used. */
 export function withMember(
-  { place }: State,
+  state: State,
   ledger: Ledger,
   entry: Pick<Entry, "phase" | "settings" | "source">,
 ): Ledger {
-  const member = { name: `${place.name}-${ledger.next}`, proven: false, ...entry };
+  const member = {
+    name: `${state.place.name}-${ledger.next}`,
+    proven: false,
+    asked: askedOf(state),
+    ...entry,
+  };
   return { ...ledger, next: ledger.next + 1, members: [...ledger.members, member] };
 }

@@ -12,21 +12,14 @@ export function beginOrAbandonRecovery(state: State): Step | undefined {
   const isCalledFor = isDoomed(state) && hasMeans(state);
   if (ledger.recovering && !isCalledFor) {
     const message = "The recovery is called off, and the old members are started again.";
-    return {
-      reason,
-      message,
-      acts: [
-        record(
-          withoutSeeds(ledger, () => true),
-          { recovering: undefined },
-        ),
-      ],
-    };
+    const cleared = withoutSeeds(ledger, () => true);
+    return { reason, message, acts: [record(cleared, { recovering: undefined })] };
   }
   const since = Math.max(ledger.doomedSince ?? now, watchingSince);
   if (ledger.recovering || !isCalledFor || now - since < milliseconds(spec.recovery.after)) return undefined;
   const message = `Quorum is lost for good (${troublesOf(votersOf(state).filter(isLost))}). Stopping the other members.`;
-  return { reason, message, acts: [record(ledger, { recovering: true })] };
+  const recovering = survivorsOf(state).map(({ name }) => name);
+  return { reason, message, acts: [record(ledger, { recovering })] };
 }
 
 export function recover(state: State): Step | undefined {
@@ -67,9 +60,11 @@ export function recover(state: State): Step | undefined {
       };
 }
 
+/** Once a survivor is stopped, its node says nothing about its volume, so only deleting its claim rules it out. */
 function survivorsOf(state: State): Member[] {
-  const allowed = state.spec.recovery.from.includes("Survivor");
-  return allowed ? votersOf(state).filter((each) => !isLost(each) && !each.claim?.deleting) : [];
+  const survives = (member: Member): boolean =>
+    member.claim?.deleting === false && (state.ledger.recovering?.includes(member.name) || !isLost(member));
+  return state.spec.recovery.from.includes("Survivor") ? votersOf(state).filter(survives) : [];
 }
 
 function newestBackup({ backups, spec }: State): Backup["done"] {

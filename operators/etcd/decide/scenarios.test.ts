@@ -232,3 +232,59 @@ test("a member is slow once it has lagged for a while, and flapping until its ou
   pass(world, 1800);
   expect(conditions(world).MembersStable.status).toBe(true);
 });
+
+test("volumes that all need a remount get it one at a time, the leader last", () => {
+  const world = running();
+  for (const pod of world.pods.values()) pod.needsRemount = true;
+  expect(world.settle()).toBeUndefined();
+  expect(told(world, "stop")).toEqual(["stop db-1", "stop db-2", "stop db-0"]);
+});
+
+test("a member that misses one read in the middle of a rollout does not deadlock it", () => {
+  const world = running({ size: 5 });
+  world.change({ version: "3.5.17" });
+  while (world.step?.message.startsWith("Restarting db-3") !== true) pass(world, 10);
+  world.hidden.add("db-2");
+  world.reconcile();
+  world.hidden.clear();
+  expect(world.settle()).toBeUndefined();
+});
+
+test("a member whose address was changed keeps its volume", () => {
+  const world = running({ size: 1 });
+  world.cluster.moved = { "db-0": "https://elsewhere:2380" };
+  expect(noted(world.observe()).ledger.members.map(({ phase }) => phase)).toEqual(["voter"]);
+});
+
+test("a survivor's copy is used even if its node then goes", () => {
+  const world = running({ recovery: { from: ["Survivor", "Backup"], after: "5s" } });
+  world.backups.push({ name: "older", ours: true });
+  pass(world, 30);
+  world.lost = new Set(["db-0", "db-1"]);
+  while (!world.pods.has("db-3")) pass(world, 10);
+  world.lost.add("db-2");
+  world.settle();
+  expect(world.ledger.recovery.message).toContain("the volume claim db-2");
+});
+
+test("NOSPACE is cleared while deletes go on", () => {
+  const world = running();
+  world.cluster.alarm = "NOSPACE";
+  for (const volume of world.volumes.values()) volume.size = 2048 * MIB;
+  for (let round = 0; round < 10; round++) {
+    world.cluster.revision++;
+    pass(world, 10);
+  }
+  expect([world.cluster.alarm, told(world, "defragment").length]).toEqual([undefined, 3]);
+});
+
+test("a mistyped storage class heals once it is corrected, for a seed or a newcomer", () => {
+  const world = new World({ size: 1, storage: { className: "bad" } });
+  for (const size of [1, 2]) {
+    world.change({ size, storage: { className: "bad" } });
+    pass(world, 100);
+    expect(world.up()).toHaveLength(size - 1);
+    world.change({ storage: {} });
+    expect([world.settle(), world.up().length]).toEqual([undefined, size]);
+  }
+});

@@ -11,6 +11,7 @@ const ROOM_FOR_LOG = 512 * MIB;
 const NEARLY_FULL = 0.8;
 /** Below this, the alarm can be lifted without coming straight back. */
 const ROOM_TO_WORK = 0.95;
+const BETWEEN_ROUNDS = 30_000;
 const WORTH_DEFRAGMENTING = 100 * MIB;
 
 type Sizes = Pick<State, "spec" | "ledger">;
@@ -46,11 +47,16 @@ export function clearNoSpace(state: State): Step | undefined {
       message: "There is room again: disarming NOSPACE.",
       acts: [{ do: "disarm", id: alarm.id }],
     };
-  if (!state.group?.compacted)
-    return { reason, message: `Compacting to revision ${revision}.`, acts: [{ do: "compact", revision }] };
-  const due = voters.filter((member) => member.defragmented !== revision && hasRoomForCopy(member));
-  const step = defragment(state, due, reason) ?? enlarge(state);
+  // Deletes go on raising the revision, so a round is known by the one at which it began.
+  const { compaction: round } = state.ledger;
+  const due = voters.filter((member) => member.defragmented !== round?.revision && hasRoomForCopy(member));
+  const step = round && (defragment(state, due, reason, round.revision) ?? enlarge(state));
   if (step) return step;
+  if (!round || (round.revision !== revision && state.now - round.time >= BETWEEN_ROUNDS)) {
+    const compact = state.group?.compacted ? [] : [{ do: "compact", revision } as const];
+    const acts = [...compact, record(state.ledger, { compaction: { revision, time: state.now } })];
+    return { reason, message: `Compacting to revision ${revision}.`, acts };
+  }
   const message = `The database is at its quota of ${quantityOf(wantedQuota(state))}, and takes only reads and deletes. Delete keys, or raise spec.quota or the limits in spec.autopilot.`;
   return { reason: "DatabaseFull", message, manner: "blocked" };
 }
@@ -76,14 +82,14 @@ function hasRoomForCopy({ claim, report }: Member): boolean {
 }
 
 /** It blocks the member, so the leader goes last, and as a follower. */
-function defragment(state: State, due: readonly Member[], reason: string): Step | undefined {
+function defragment(state: State, due: readonly Member[], reason: string, round?: string): Step | undefined {
   const leader = leaderOf(state);
   const member = due.find((each) => each !== leader) ?? due[0];
   if (!member) return undefined;
   const { name, report } = member;
   const away = member === leader && handOver(state, member, (each) => !due.includes(each));
   if (away) return { reason, message: `Moving leadership away from ${name}.`, acts: [away] };
-  const done = record(withChange(state.ledger, name, { defragmented: report?.revision }));
+  const done = record(withChange(state.ledger, name, { defragmented: round ?? report?.revision }));
   return { reason, message: `Defragmenting ${name}.`, acts: [{ do: "defragment", member: name }, done] };
 }
 

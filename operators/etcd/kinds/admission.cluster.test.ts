@@ -31,6 +31,7 @@ test.each([
   [{ version: "3.4.23", restore: { backup: "b" } }, "bump the revision"],
   [{ version: "3.5.9", recovery: { from: ["Backup"] } }, "bump the revision"],
   [{ restore: { key: "k" } }, "either backup"],
+  [{ restore: { backup: "b" }, storage: { adopt: true } }, "leave one out"],
   [{ autopilot: { replaceAfter: "0s" } }, "must be from 5s"],
 ])("%j is refused", (spec, why) => expect(create(spec)).rejects.toThrow(why));
 

@@ -1,6 +1,20 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
 import { s3Storage } from "setpoint/stateful";
 
+export const backupFacts = z.object({
+  completedAt: z.iso.datetime(),
+  location: z.string(),
+  s3: s3Storage(),
+  key: z.string(),
+  claim: z.string(),
+  revision: z.string().describe("It holds every write up to this revision"),
+  version: z.string().describe("Of the etcd that made it"),
+  size: z.int(),
+  sha256: z.string(),
+  lineage: z.string(),
+  oldestKept: z.string().describe("Earlier keys of its series were deleted"),
+});
+
 export const EtcdBackup = resource({
   group: "etcd.setpoint.dev",
   version: "v1",
@@ -19,19 +33,7 @@ export const EtcdBackup = resource({
       .optional()
       .describe("Once this one is verified, all but the newest of its series are deleted"),
   }),
-  status: z.object({
-    completedAt: z.iso.datetime(),
-    location: z.string(),
-    s3: s3Storage(),
-    key: z.string(),
-    claim: z.string(),
-    revision: z.string().describe("It holds every write up to this revision"),
-    version: z.string().describe("Of the etcd that made it"),
-    size: z.int(),
-    sha256: z.string(),
-    lineage: z.string(),
-    oldestKept: z.string().describe("Earlier keys of its series were deleted"),
-  }),
+  status: backupFacts,
   columns: [
     { name: "Cluster", jsonPath: ".spec.cluster" },
     { name: "Revision", jsonPath: ".status.revision" },

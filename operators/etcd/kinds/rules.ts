@@ -71,6 +71,11 @@ export const CLUSTER_RULES: readonly Rule[] = [
     message: "this cluster has data already: restore into a new EtcdCluster",
     fieldPath: ".spec.restore",
   },
+  {
+    rule: "!has(self.spec.restore) || !self.spec.storage.adopt",
+    message: "a cluster starts either from a backup or from the volumes that it adopts: leave one out",
+    fieldPath: ".spec.restore",
+  },
 ];
 
 /** A rule for a size, given as a quantity. */
