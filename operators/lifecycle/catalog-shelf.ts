@@ -1,13 +1,11 @@
 import type { ObjectOf } from "setpoint";
-import { type LoadedCatalog, type SourceOptions, untrustedAccess } from "setpoint/lifecycle";
+import type { LoadedCatalog } from "setpoint/lifecycle";
 import type { Catalog } from "./catalog.ts";
 
 type Listed = ObjectOf<typeof Catalog>;
 
 /** The content of each Catalog, in memory. The Catalog controller fills it, and Installations read it. */
 export class Shelf {
-  /** How to fetch a bundle that a resource names directly. */
-  readonly access: SourceOptions = untrustedAccess();
   readonly #held = new Map<string, { readonly origin: string; readonly content: LoadedCatalog }>();
 
   /** The last good content of these Catalogs, and the names of those that have none. */

@@ -109,5 +109,5 @@ await withScratch(async (folder) => {
   }
   if (!flags.only.includes("manager")) return;
   for (const [kind, { before, peak }] of Object.entries(await measureManager(folder, flags.operator)))
-    report(`The manager's peak, from a ${kind}`, peak, "MiB", 200, `; ${before.toFixed(0)} MiB before`);
+    report(`The manager's peak, by ${kind}`, peak, "MiB", 200, `; ${before.toFixed(0)} MiB before`);
 });

@@ -7,6 +7,7 @@ import type { Choice } from "../../lifecycle/resolve/request.ts";
 import { type FetchedBundle, fetchBundle } from "../../lifecycle/sources/bundles.ts";
 import { parseSource } from "../../lifecycle/sources/source.ts";
 import { type RemoteSource, remoteSource } from "../../lifecycle/sources/untrusted.ts";
+import { isBundleFolder } from "../../packaging/olm/folder.ts";
 import type { Operator } from "../../runtime/operator.ts";
 import { kind } from "../../schema/kind.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
@@ -57,6 +58,10 @@ export async function gatherCatalogs(
 
 /** The catalog at a source that the user typed. */
 export async function loadGiven(text: string, flags: CatalogFlags): Promise<LoadedCatalog> {
+  if (isBundleFolder(text))
+    throw new SetpointError(
+      `${text} is a bundle, and not a catalog: make one of it with "setpoint catalog build".`,
+    );
   try {
     return await loadCatalog(parseSource(text), { insecure: flags.insecureRegistry });
   } catch (error) {

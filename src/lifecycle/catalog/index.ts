@@ -7,10 +7,10 @@ export {
   type Surroundings,
   Unsatisfiable,
 } from "../resolve/request.ts";
-export { resolve, resolveDependencies } from "../resolve/resolve.ts";
+export { resolve } from "../resolve/resolve.ts";
 export { type FetchedBundle, fetchBundle, loadBundle } from "../sources/bundles.ts";
 export type { Source, SourceOptions } from "../sources/source.ts";
-export { type RemoteSource, remoteSource, untrustedAccess } from "../sources/untrusted.ts";
+export { type RemoteSource, remoteSource } from "../sources/untrusted.ts";
 export { type CatalogOptions, loadCatalog } from "./load.ts";
 export { bundleCount, type CatalogEntry, type LoadedCatalog, problemText, type Release } from "./model.ts";
 export { releaseOf } from "./render.ts";

@@ -28,7 +28,7 @@ const LOOPBACK = ["127.0.0.0/8", "0.0.0.0/8", "::/127"];
  * How to reach what someone else names, without lending them this process's standing: none of its logins or
  * credential helpers, no cloud's metadata service and, in a Pod, none of the Pod's own ports.
  */
-export function untrustedAccess({ dockerConfig, env = environment() }: UntrustedOptions = {}): SourceOptions {
+function untrustedAccess({ dockerConfig, env = environment() }: UntrustedOptions = {}): SourceOptions {
   const closed = new BlockList();
   for (const subnet of env.KUBERNETES_SERVICE_HOST ? [...METADATA, ...LOOPBACK] : METADATA) {
     const [network = "", bits] = subnet.split("/");

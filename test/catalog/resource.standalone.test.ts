@@ -1,14 +1,15 @@
 // Catalogs belong to the whole cluster, so this test has one to itself.
 import { createHash } from "node:crypto";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { operator } from "setpoint";
 import { Secret } from "setpoint/kinds";
 import { eventually, testCluster, until, untilCondition, untilReady } from "setpoint/testing";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { Catalog, PULL_SECRET, SHARED_WITH } from "./catalog.ts";
-import { catalogController } from "./catalog-controller.ts";
-import { Shelf } from "./catalog-shelf.ts";
+import { Catalog, PULL_SECRET, SHARED_WITH } from "../../operators/lifecycle/catalog.ts";
+import { catalogController } from "../../operators/lifecycle/catalog-controller.ts";
+import { Shelf } from "../../operators/lifecycle/catalog-shelf.ts";
+import { setpoint } from "../../src/cli/fixtures/cli.ts";
+import { jsonLines, pkg } from "../../src/lifecycle/catalog/fixtures/catalogs.ts";
+import { serve } from "../image/fixtures/images.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -16,26 +17,15 @@ const { client } = cluster;
 const shelf = new Shelf();
 await cluster.run(operator({ name: "catalogs", controllers: [catalogController(shelf)] }));
 
-function packageText(name: string, replaces?: string) {
-  const properties = [{ type: "olm.package", value: { packageName: name, version: "1.0.0" } }];
-  return [
-    { schema: "olm.package", name, defaultChannel: "stable" },
-    { schema: "olm.channel", package: name, name: "stable", entries: [{ name: "v1", replaces }] },
-    { schema: "olm.bundle", package: name, name: "v1", image: "registry.invalid/bundle", properties },
-  ]
-    .map((document) => JSON.stringify(document))
-    .join("\n");
-}
+const packageText = (name: string, replaces?: string) => jsonLines(pkg(name, { "1.0.0": { replaces } }));
 
 async function site(body: string) {
   const state = { body, status: 200, host: "", logins: [] as string[] };
-  const server = createServer(({ headers }, response) => {
+  const { host } = await serve(({ headers }, response) => {
     if (headers.authorization) state.logins.push(headers.authorization);
     response.writeHead(state.status, { "www-authenticate": "Basic" }).end(state.body);
   });
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => server.close().closeAllConnections());
-  state.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  state.host = host;
   return state;
 }
 
@@ -66,7 +56,7 @@ test("a Catalog follows its source, reports what is broken, and keeps its conten
     bundles: 1,
   });
 
-  web.body = [packageText("a"), packageText("b"), packageText("loop", "v1")].join("\n");
+  web.body = [packageText("a"), packageText("b"), packageText("loop", "1.0.0")].join("\n");
   const { status } = await untilCondition(client, Catalog, "team", { type: "Valid", status: "False" });
   expect(status).toMatchObject({ packages: 2, problems: [expect.stringMatching(/^loop: .* has a cycle/)] });
 
@@ -108,6 +98,30 @@ test("a pull secret serves only the Catalogs that it names, and only its own reg
 
   await create("ours", from(registry));
   await eventually(() => registry.logins.includes(`Basic ${auth}`));
+});
+
+test("search reads the cluster's Catalogs, and goes on without one that is down", async () => {
+  const [up, down] = await Promise.all([site(packageText("shop")), site("")]);
+  down.status = 503;
+  await create("up", { source: { url: `http://${up.host}/` } });
+  await create("down", { source: { url: `http://${down.host}/` } });
+  const search = (...flags: string[]) =>
+    setpoint(["search", "shop", "--kubeconfig", cluster.kubeconfig, ...flags]).ended;
+  const [all, named, unreachable] = await Promise.all([
+    search(),
+    search("--catalog", "up"),
+    search("--catalog", "down"),
+  ]);
+  expect(named).toEqual({
+    code: 0,
+    stdout: expect.stringMatching(/\nshop +1.0.0 +stable +up\n$/),
+    stderr: "",
+  });
+  expect(all).toEqual({
+    ...named,
+    stderr: expect.stringMatching(/^warning: The Catalog down cannot be read.*\(503\)/),
+  });
+  expect(unreachable).toMatchObject({ code: 1, stdout: "" });
 });
 
 test.each([
