@@ -1,4 +1,5 @@
 import { field, resource, z } from "setpoint";
+import { Source } from "./source.ts";
 
 /** The one name of Secret that the manager may read, so that it needs no right to read any other. */
 export const PULL_SECRET = "setpoint-catalog-pull";
@@ -12,21 +13,7 @@ export const Catalog = resource({
   scope: "Cluster",
   description: "A file-based catalog, from which Installations take their packages.",
   spec: z.object({
-    source: z.object({
-      image: z.string().min(1).max(512).optional().describe("A catalog's image"),
-      url: z
-        .string()
-        .max(2048)
-        .regex(/^https?:\/\//)
-        .optional()
-        .describe("A catalog's file or tar archive"),
-      digest: z
-        .string()
-        .regex(/^sha256:[0-9a-f]{64}$/)
-        .optional()
-        .describe("Refuses any other content"),
-      insecure: z.boolean().optional().describe("Allows plain HTTP to the image's registry"),
-    }),
+    source: Source,
     priority: z.int32().default(0).describe("Of two catalogs that have a package, the higher is used"),
     interval: field.duration().default("15m").describe("How often to look for new content, at least 1s"),
     pullSecretNamespace: z

@@ -11,6 +11,7 @@ export async function ensureDependencies(
   client: Client,
   ctx: Step,
 ): Promise<string[]> {
+  if (dependencies.length === 0) return [];
   const all = await ctx.list(Installation);
   const { serviceAccountName, audit, timeout, settle } = spec;
   const names: string[] = [];

@@ -1,6 +1,8 @@
 import { field, resource, z } from "setpoint";
 import { SEVERITIES, waiverProblem } from "setpoint/lifecycle";
 
+import { Source } from "./source.ts";
+
 const name = (): z.ZodString => z.string().min(1).max(253);
 const lines = (): z.ZodArray<z.ZodString> => z.array(z.string());
 
@@ -45,6 +47,9 @@ export const Installation = resource({
     catalog: name()
       .optional()
       .describe("By default the one that it was installed from, or the best that has it"),
+    bundle: Source.extend({ digest: Source.shape.digest.unwrap() })
+      .optional()
+      .describe("One bundle, in place of what catalogs offer"),
     channel: name().optional(),
     version: name().optional().describe("A version or a range. Naming the previous version rolls back"),
     ignoreEdges: z.boolean().optional().describe("Allows any version, whatever the channel says may follow"),

@@ -39,7 +39,7 @@ export async function dropConversion(client: Client, crd: KubeObject): Promise<v
   await client.patch(CRD, crd.metadata?.name ?? "", { spec });
 }
 
-async function untilEstablished(client: Client, name: string): Promise<void> {
+export async function untilEstablished(client: Client, name: string): Promise<void> {
   for (const deadline = Date.now() + LIMIT; Date.now() < deadline; await sleep(50)) {
     const { conditions } = (await client.get(CRD, name)).status as { conditions?: Condition[] | null };
     const found = (type: string, status: string): Condition | undefined =>

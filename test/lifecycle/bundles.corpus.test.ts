@@ -85,8 +85,9 @@ test.concurrent.for(readdirSync(BUNDLES))(
       const writes: string[] = [];
       const account = client.derive({
         impersonate: { user: `system:serviceaccount:${namespace}:${accountName(name)}` },
-        afterAttempt: ({ method, path }, { code }) =>
-          void (method !== "GET" && code !== 404 && writes.push(path)),
+        afterAttempt: ({ method, path }, { code }) => {
+          if (method !== "GET" && code !== 404) writes.push(path);
+        },
       });
       const proposal = await eventually(async () => {
         const made = await propose(account, { record: empty, others: [] }, candidate, {});

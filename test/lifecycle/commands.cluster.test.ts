@@ -111,13 +111,15 @@ test("an operator is installed, upgraded with approval, rolled back, and removed
   await client.get(shop.Thing, "mine", { namespace: watched });
 });
 
-test("an upgrade that does not become healthy is rolled back", async () => {
+test("an upgrade that does not become healthy is rolled back, through a hiccup of the server", async () => {
   const { shop, home, here } = await scene();
   await setpoint("install", shop.folder("1.0.0"), "-n", home);
   const broken = shop.folder("2.0.0", { replaces: "1.0.0", image: "broken" });
-  expect(await setpoint("upgrade", broken, "-n", home, "--timeout", "1s")).toMatchObject(
-    refusal("was rolled back to 1.0.0"),
-  );
+  const proxy = await cluster.proxy();
+  const hiccup = proxy.refuse({ verb: "update", kind: ConfigMap, skip: 1 }, 500);
+  const flags = ["-n", home, "--timeout", "1s", "--kubeconfig", proxy.kubeconfig];
+  expect(await command("upgrade", broken, ...flags)).toMatchObject(refusal("was rolled back to 1.0.0"));
+  await hiccup.fired();
   expect(await imageOf(here, shop.name)).toMatch(/1\.0\.0$/);
   expect((await setpoint("list", "-n", home)).stdout).toContain("RolledBack");
 });
@@ -174,6 +176,11 @@ test.each([
   [
     "could block its own removal",
     { webhooks: ["validate"], edit: (spec) => (spec.webhookdefinitions[0].rules = [everything]) },
+    [],
+  ],
+  [
+    "kept for installers",
+    { extras: [{ kind: "ConfigMap", metadata: { name: "setpoint.record.other" } }] },
     [],
   ],
   ["secrets-cluster-wide", { rules: [READ_SECRETS] }, ["--audit", "high"]],

@@ -24,9 +24,9 @@ const decoded = (text = "") => Buffer.from(text, "base64").toString();
 const later = async (site, by = HOUR) => advance(client, await readRecord(client, site), Date.now() + by);
 
 /** Sends a broken version, lets `meanwhile` happen, and then lets its time run out. */
-async function failing(home, bundle, meanwhile = async () => {}) {
+async function failing(home, bundle, meanwhile?) {
   const { record } = await advance(client, await (await planFor(client, home, bundle)).start());
-  await meanwhile();
+  await meanwhile?.();
   await later(record);
   return finished(client, record);
 }
@@ -112,7 +112,7 @@ test("a CRD change is blocked if it touches stored objects, and each finding nee
     (await planFor(client, home, narrower, { waivers })).plan.crdChanges.map(({ verdict }) => verdict);
   expect(await verdicts()).toEqual(["harmless", "harmless"]);
   await here.create(shop.Thing, { metadata: { name: "a" }, spec: { size: 5 } });
-  expect(await verdicts()).toEqual(["blocked", "harmless"]);
+  expect(await verdicts()).toEqual(["harmless", "blocked"]);
   await here.patch(shop.Thing, "a", { spec: { colour: "red" } });
   const blocked = await planFor(client, home, narrower);
   await expect(blocked.start()).rejects.toThrow("would break stored objects");
@@ -142,7 +142,7 @@ test("a rollback takes a CRD back unless stored objects need the newer one", asy
     eventually(async () =>
       JSON.stringify(await here.patch(shop.Thing, "a", { spec: { colour: "red" } })).includes("red"),
     );
-  expect(await failing(home, broken, async () => void (await use()))).toMatchObject(rolledBack);
+  expect(await failing(home, broken, use)).toMatchObject(rolledBack);
   expect(await hasColour()).toBe(true);
   expect((await here.get(shop.Thing, "a")).spec).toEqual({ size: 1, colour: "red" });
 });

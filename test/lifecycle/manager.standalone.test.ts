@@ -1,6 +1,8 @@
 // Catalogs and the manager belong to the whole cluster, so this test has one to itself.
-import { createServer } from "node:http";
+import { hash } from "node:crypto";
+import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { packTar } from "modern-tar";
 import { expect, onTestFinished, test } from "vitest";
 import manager, { Catalog, Installation } from "../../operators/lifecycle/operator.ts";
 import { grant } from "../../src/cli/install/installation.ts";
@@ -33,17 +35,19 @@ const at = (here, name: string, version: string) =>
     untilReady(here, Installation, name),
   );
 
-/** A Catalog on loopback. */
+/** The URL of a server on loopback. */
+async function served(answer: (response: ServerResponse) => void) {
+  const server = createServer((_, response) => answer(response));
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/content`;
+}
+
 async function published(name: string, ...bundles: Bundle[]) {
   const state = { status: 200 };
-  const server = createServer((_, response) => response.writeHead(state.status).end(catalogText(bundles)));
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/all.json`;
+  const url = await served((response) => response.writeHead(state.status).end(catalogText(bundles)));
   await client.create(Catalog, { metadata: { name }, spec: { source: { url } } });
-  onTestFinished(async () => {
-    await client.delete(Catalog, name);
-    server.close().closeAllConnections();
-  });
+  onTestFinished(() => client.deleteAll(Catalog));
   await untilReady(client, Catalog, name);
   const add = async (bundle: Bundle) => {
     bundles.push(bundle);
@@ -168,6 +172,35 @@ test("the objects of a dry run serve GitOps, with a manual approval and a requir
     await here.find(Installation, "absent"),
     await here.find(ServiceAccount, "setpoint-installer.absent"),
   ]).toEqual([undefined, undefined]);
+});
+
+test("an Installation can name one bundle by its digest, and the one before to roll back", async () => {
+  const { shop, home, here } = await scene();
+  const [first, second] = await Promise.all(
+    [shop.files("1.0.0"), shop.files("2.0.0", { replaces: "1.0.0" })].map(async (files) => {
+      const entries = Object.entries(files).map(([name, body]) => ({
+        header: { name, size: Buffer.byteLength(body) },
+        body,
+      }));
+      const archive = await packTar(entries);
+      return {
+        url: await served((response) => response.end(archive)),
+        digest: `sha256:${hash("sha256", archive)}`,
+      };
+    }),
+  );
+  await setpoint("install", shop.folder("1.0.0"), "-n", home, "--managed", "--settle", "0");
+  const name = (bundle) => here.patch(Installation, shop.name, { spec: { bundle, version: null } });
+  await name({ ...second, digest: `sha256:${"0".repeat(64)}` });
+  expect(JSON.stringify((await held(here, shop.name, "CannotPlan")).status)).toContain("has a wrong digest");
+  for (const [bundle, version] of [
+    [first, "1.0.0"],
+    [second, "2.0.0"],
+    [first, "1.0.0"],
+  ] as const) {
+    await name(bundle);
+    await at(here, shop.name, version);
+  }
 });
 
 test("nobody gets an account's rights without being able to impersonate it", async () => {

@@ -6,12 +6,12 @@ spec:
   source:
     image: registry.example.com/team/catalog:v1
 ---
-# "setpoint install etcd --managed --dry-run" prints this with its account and that account's roles.
+# "setpoint install <bundle> --managed --dry-run" prints this with its account and that account's roles.
 apiVersion: lifecycle.setpoint.dev/v1alpha1
 kind: Installation
 metadata:
   name: basic
 spec:
-  package: etcd
+  package: etcd-operator
   catalog: basic
-  serviceAccountName: setpoint-installer.etcd
+  serviceAccountName: setpoint-installer.etcd-operator

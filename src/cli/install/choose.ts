@@ -1,14 +1,12 @@
 import type { Client } from "../../client/api.ts";
 import type { Release } from "../../lifecycle/catalog/model.ts";
-import { releaseName } from "../../lifecycle/catalog/model.ts";
 import { releaseOf } from "../../lifecycle/catalog/render.ts";
-import { bundleRange, versionOf } from "../../lifecycle/catalog/versions.ts";
+import { requireEdge } from "../../lifecycle/install/plan/checks.ts";
 import type { Candidate } from "../../lifecycle/install/plan/propose.ts";
 import type { Choice, Surroundings } from "../../lifecycle/resolve/request.ts";
 import { resolve, resolveDependencies } from "../../lifecycle/resolve/resolve.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
 import type { Operator } from "../../runtime/operator.ts";
-import { SetpointError } from "../../wire/errors.ts";
 import { type AnyCatalog, bundleFor, gatherCatalogs } from "../catalog/gather.ts";
 import { say, UsageError } from "../terminal.ts";
 import type { ChangeFlags } from "./flags.ts";
@@ -88,15 +86,4 @@ function withoutNeeds(catalog: AnyCatalog, name: string): AnyCatalog {
     entries: channel.entries.map((entry) => ({ ...entry, bundle: { ...entry.bundle, requires: [] } })),
   })) as unknown as typeof listed.channels;
   return { ...catalog, packages: new Map([...catalog.packages, [name, { ...listed, channels }]]) };
-}
-
-function requireEdge(current: Release, { name, version, replaces, skips, skipRange }: Bundle): void {
-  if ([name, replaces, ...skips].includes(current.name)) return;
-  const from = versionOf(current.version);
-  const isNewer = versionOf(version).compare(from) > 0;
-  if (isNewer && skipRange && bundleRange(skipRange)(from)) return;
-  const remedy = isNewer ? "upgrade to the versions between first" : 'use "setpoint rollback"';
-  throw new SetpointError(
-    `${name} does not replace or skip ${releaseName(current)}: ${remedy}, or pass --ignore-edges if you know the step to be safe.`,
-  );
 }

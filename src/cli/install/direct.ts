@@ -1,17 +1,17 @@
 import type { Client } from "../../client/api.ts";
-import { isApiError } from "../../client/errors.ts";
+import { ConnectionError, isApiError } from "../../client/errors.ts";
 import { Namespace } from "../../kinds/index.ts";
-import { advance, begin } from "../../lifecycle/install/advance.ts";
+import { advance, begin, type Progress } from "../../lifecycle/install/advance.ts";
 import { needsApproval, type Proposal, type Settings } from "../../lifecycle/install/plan/plan.ts";
 import { type Candidate, propose } from "../../lifecycle/install/plan/propose.ts";
 import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
 import { dependencyTargets, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
-import { SetpointError } from "../../wire/errors.ts";
+import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { digest } from "../../wire/names.ts";
 import { pause } from "../../wire/time.ts";
 import { print, say } from "../terminal.ts";
 import type { Chooser, Chosen } from "./choose.ts";
-import { type ChangeFlags, settingsOf, timingOf } from "./flags.ts";
+import { type ChangeFlags, settingsOf, timeoutOf, timingOf } from "./flags.ts";
 import { review } from "./show.ts";
 
 export async function ensureNamespace(client: Client, name: string): Promise<void> {
@@ -100,12 +100,28 @@ async function repair(client: Client, record: InstallRecord): Promise<InstallRec
   return record;
 }
 
+/** Giving up at a hiccup of the server would leave nobody to roll a broken upgrade back. */
+async function patientStep(client: Client, known: InstallRecord, flags: ChangeFlags): Promise<Progress> {
+  const deadline = performance.now() + timeoutOf(flags);
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      return await advance(client, isFirst ? known : await readRecord(client, known));
+    } catch (error) {
+      const passes =
+        error instanceof ConnectionError || isApiError(error, 409, 429, 500, 503, 504, "KindNotFound");
+      if (!passes || performance.now() > deadline) throw error;
+      if (isFirst) say(`Waiting: ${messageOf(error)}`);
+      await pause(1000);
+    }
+  }
+}
+
 async function carryOn(client: Client, begun: InstallRecord, flags: ChangeFlags): Promise<InstallRecord> {
   const where = `${begun.package} ${begun.pending?.revision.release.version}`;
   let record = begun;
   let undone = false;
   for (let said = ""; ; await pause(300)) {
-    const { state, message, refused, ...progress } = await advance(client, record);
+    const { state, message, refused, ...progress } = await patientStep(client, record, flags);
     record = progress.record;
     undone ||= record.pending?.automatic === true;
     if (state === "failed" || (refused && !flags.wait))

@@ -16,6 +16,9 @@ import { review } from "./show.ts";
 /** The manager will not get past these by itself. */
 const FINAL = ["Failed", "RolledBack", "Unsatisfiable", "Duplicate"];
 
+/** Long enough for the manager to try again. */
+const GRACE = 30_000;
+
 export function siteOf({ metadata, spec }: Stored<Installation>): Site {
   return { namespace: metadata.namespace ?? "", package: spec.package };
 }
@@ -115,7 +118,7 @@ export async function follow(
 
     const message = hold?.message || "the lifecycle manager has not answered";
     if (message !== said || dependency || reason === "Changing")
-      deadline = performance.now() + timeoutOf(flags) + 30_000;
+      deadline = performance.now() + (reason === "CannotPlan" ? 0 : timeoutOf(flags)) + GRACE;
     if (message !== said && hold && !turn) say(`Waiting: ${message}`);
     said = message;
     if (performance.now() > deadline)

@@ -8,7 +8,7 @@ import type { UnknownObject } from "../../wire/object.ts";
 import { CONDITION_CRD, OperatorCondition } from "./apply/condition.ts";
 import { isCrd } from "./apply/marks.ts";
 import { rulesIn } from "./plan/gains.ts";
-import { recordName, type Site } from "./record/record.ts";
+import type { Site } from "./record/record.ts";
 
 export const ACCOUNT_PREFIX = "setpoint-installer.";
 export const ACCOUNT_LABEL = "lifecycle.setpoint.dev/installer-of";
@@ -34,12 +34,12 @@ function allow(
 }
 
 /** What any installer needs: its record, the stored bundles, and the OperatorCondition. */
-function bookkeeping({ namespace, package: name }: Site): Permission[] {
+function bookkeeping({ namespace }: Site): Permission[] {
   const core = (plural: string): Pick<Kind, "group" | "plural"> => ({ group: "", plural });
   const here = { namespace };
   return [
-    ...allow(["create"], core("configmaps"), here),
-    ...allow(["get", "update", "delete"], core("configmaps"), { namespace, name: recordName(name) }),
+    // Not by name, since its dependencies have records too.
+    ...allow(["get", "create", "update", "delete"], core("configmaps"), here),
     ...allow([...MANAGE, "list"], core("secrets"), here),
     ...allow(["list"], core("pods"), here),
     ...allow(["get"], core("serviceaccounts"), here),

@@ -4,6 +4,7 @@ import { identityOf } from "../../packaging/olm/render.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { digest } from "../../wire/names.ts";
+import { plainJson } from "../../wire/plain-json.ts";
 import { sweepConditions } from "./apply/condition.ts";
 import { ailmentOf } from "./apply/health.ts";
 import { isCrd, isHook, refOf } from "./apply/marks.ts";
@@ -51,7 +52,7 @@ export function attemptKey(
   { targets, env }: Pick<Revision, "targets" | "env">,
   attempt: number,
 ): string {
-  return digest(stringifyJson([name, targets, Object.entries(env).sort(), attempt]), 16);
+  return digest(stringifyJson(plainJson([name, targets, env, attempt], "The settings")), 16);
 }
 
 /** Records a change as begun. From then on, whoever calls `advance` carries it on. */
@@ -121,7 +122,7 @@ export async function advance(
   const since = (time: string | undefined): number => (time ? now - Date.parse(time) : 0);
   const changing = (message: string): Progress => ({ record, state: "changing", message });
 
-  if (change.sentAt && !change.healthyAt && since(change.sentAt) < change.timeout) {
+  if (change.sentAt && !change.healthyAt && !change.failure && since(change.sentAt) < change.timeout) {
     // Most steps end here, having read little.
     const ailment = await ailmentOf(client, wanted, ["Deployment"]);
     if (ailment && !ailment.absent) return changing(ailment.message);

@@ -1,15 +1,18 @@
 import type { Client } from "../../client/api.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { sameJson } from "../../wire/object.ts";
-import type { LoadedCatalog } from "../catalog/model.ts";
+import { type LoadedCatalog, type Release, releaseName } from "../catalog/model.ts";
+import { releaseOf } from "../catalog/render.ts";
 import { requestedRange, versionOf } from "../catalog/versions.ts";
 import { type Choice, type Obstacle, Unsatisfiable } from "../resolve/request.ts";
-import { resolve } from "../resolve/resolve.ts";
-import { fetchBundle } from "../sources/bundles.ts";
+import { resolve, resolveDependencies } from "../resolve/resolve.ts";
+import { fetchBundle, loadBundle } from "../sources/bundles.ts";
+import { type RemoteSource, remoteSource } from "../sources/untrusted.ts";
 import { attemptKey } from "./advance.ts";
+import { requireEdge } from "./plan/checks.ts";
 import type { Approval, Proposal, Settings } from "./plan/plan.ts";
 import { type Candidate, storedCandidate } from "./plan/propose.ts";
-import { storeBundle, sweepBundles } from "./record/bundles.ts";
+import { storeBundle, storedBundle, sweepBundles } from "./record/bundles.ts";
 import {
   activeRevision,
   type Failure,
@@ -25,6 +28,8 @@ export interface InstallationSpec extends Settings {
   readonly package: string;
   readonly serviceAccountName: string;
   readonly catalog?: string | undefined;
+  /** One bundle, in place of what catalogs offer. */
+  readonly bundle?: (RemoteSource & { readonly digest: string }) | undefined;
   readonly channel?: string | undefined;
   readonly version?: string | undefined;
   readonly ignoreEdges?: boolean | undefined;
@@ -65,8 +70,12 @@ function hasSettings(revision: Revision, spec: InstallationSpec): boolean {
   return sameJson(placementOf(spec, revision), { targets: revision.targets, env: revision.env });
 }
 
-function hasVersion({ release }: Revision, { version }: InstallationSpec): boolean {
-  return !version || requestedRange(version)(versionOf(release.version));
+function inRange({ version }: Release, spec: InstallationSpec): boolean {
+  return !spec.version || requestedRange(spec.version)(versionOf(version));
+}
+
+function hasVersion(revision: Revision, spec: InstallationSpec): boolean {
+  return spec.version || !spec.bundle ? inRange(revision.release, spec) : revision.pin === spec.bundle.digest;
 }
 
 /** Whether what runs is what the spec asks for, even if something newer would be too. */
@@ -74,11 +83,17 @@ export function fulfils({ current, pending }: InstallRecord, spec: InstallationS
   return !!current && !pending && hasVersion(current, spec) && hasSettings(current, spec);
 }
 
-/** The revision to go back to, if the spec names exactly its version. */
-export function askedRollback(record: InstallRecord, { version }: InstallationSpec): Revision | undefined {
+/** The revision to go back to, if the spec names exactly its version or its bundle. */
+export function askedRollback(
+  record: InstallRecord,
+  { version, bundle }: InstallationSpec,
+): Revision | undefined {
   const [target, active] = [rollbackTarget(record), activeRevision(record)];
-  if (!target || !active || target.release.version !== version) return undefined;
-  return versionOf(version).compare(active.release.version) < 0 ? target : undefined;
+  if (!target || !active) return undefined;
+  const isNamed = version ? target.release.version === version : bundle && target.pin === bundle.digest;
+  return isNamed && versionOf(target.release.version).compare(active.release.version) < 0
+    ? target
+    : undefined;
 }
 
 function failureOf(record: InstallRecord, spec: InstallationSpec, name: string): Failure | undefined {
@@ -87,6 +102,10 @@ function failureOf(record: InstallRecord, spec: InstallationSpec, name: string):
 }
 
 const RETRY = 'raise spec.retry, or run "setpoint upgrade --retry", to try it again';
+
+function rolledBack({ message }: Failure): Hold {
+  return { reason: "RolledBack", message: `${message}, and was rolled back: ${RETRY}.` };
+}
 
 /** Chooses an Installation's next bundle. `client` acts as its account, and `observer` sees the whole cluster. */
 export async function nextFor(
@@ -98,10 +117,6 @@ export async function nextFor(
 ): Promise<Next> {
   const { record } = situation;
   const active = activeRevision(record);
-  const rolledBack = ({ message }: Failure): Hold => ({
-    reason: "RolledBack",
-    message: `${message}, and was rolled back: ${RETRY}.`,
-  });
   const stored = async (revision: Revision, isRollback: boolean): Promise<Next> => {
     const failure = failureOf(record, spec, revision.release.name);
     if (failure) return { hold: rolledBack(failure) };
@@ -109,7 +124,16 @@ export async function nextFor(
   };
   const back = askedRollback(record, spec);
   if (back) return stored(back, true);
-  const next = await fromCatalogs(client, observer, situation, spec, shelved);
+  const next = await (spec.bundle ? fromBundle : fromCatalogs)(
+    client,
+    observer,
+    situation,
+    spec,
+    shelved,
+  ).catch((error: unknown): Next => {
+    if (error instanceof Unsatisfiable) return { hold: { reason: "Unsatisfiable", message: error.message } };
+    throw error;
+  });
   if (next.candidate || !active) return next;
   const isRetry = record.pending?.failure && record.pending.attempt !== (spec.retry ?? 0);
   if (isRetry || !hasSettings(active, spec)) return { ...next, ...(await stored(active, false)) };
@@ -149,29 +173,54 @@ async function fromCatalogs(
     ignoreEdges: spec.ignoreEdges || !record.current,
   };
   const facts = await clusterFacts(observer, situation, spec.targetNamespaces);
-  try {
-    const { path, dependencies, deprecations, heldBack } = resolve(request, { ...facts, catalogs, veto });
-    const [choice] = path;
-    if (!choice)
-      return { deprecations, hold: heldBack ? { reason: "HeldBack", message: heldBack } : undefined };
-    // What was shown stays what is approved, even if its tag moves.
-    const { proposed } = record;
-    if (
-      proposed &&
-      proposed.catalog === choice.catalog.name &&
-      stringifyJson(proposed.release) === stringifyJson(choice.entry)
-    )
-      return { deprecations, dependencies, candidate: await storedCandidate(client, record, proposed) };
-    const { bundle } = await fetchBundle(choice);
-    return {
-      deprecations,
-      dependencies,
-      candidate: { bundle, release: choice.entry, catalog: choice.catalog.name },
-    };
-  } catch (error) {
-    if (error instanceof Unsatisfiable) return { hold: { reason: "Unsatisfiable", message: error.message } };
-    throw error;
-  }
+  const { path, dependencies, deprecations, heldBack } = resolve(request, { ...facts, catalogs, veto });
+  const [choice] = path;
+  if (!choice)
+    return { deprecations, hold: heldBack ? { reason: "HeldBack", message: heldBack } : undefined };
+  // What was shown stays what is approved, even if its tag moves.
+  const { proposed } = record;
+  if (
+    proposed &&
+    proposed.catalog === choice.catalog.name &&
+    stringifyJson(proposed.release) === stringifyJson(choice.entry)
+  )
+    return { deprecations, dependencies, candidate: await storedCandidate(client, record, proposed) };
+  const { bundle } = await fetchBundle(choice);
+  return {
+    deprecations,
+    dependencies,
+    candidate: { bundle, release: choice.entry, catalog: choice.catalog.name },
+  };
+}
+
+async function fromBundle(
+  client: Client,
+  observer: Client,
+  situation: Situation,
+  spec: InstallationSpec,
+  { catalogs }: Shelved,
+): Promise<Next> {
+  const { record } = situation;
+  const [active, pin] = [activeRevision(record), spec.bundle?.digest];
+  if (active?.pin === pin) return {};
+  const { source, access } = remoteSource(spec.bundle ?? {});
+  const bundle =
+    record.proposed && record.proposed.pin === pin
+      ? await storedBundle(client, record, record.proposed)
+      : (await loadBundle(source, access)).bundle;
+  const release = releaseOf(bundle);
+  if (bundle.package !== spec.package || !inRange(release, spec))
+    throw new Unsatisfiable(
+      `spec.bundle holds ${releaseName(release)}: make spec.package and spec.version agree with that.`,
+    );
+  const failure = failureOf(record, spec, release.name);
+  if (failure) return { hold: rolledBack(failure) };
+  if (record.current && active && !spec.ignoreEdges) requireEdge(active.release, bundle);
+  const facts = await clusterFacts(observer, situation, spec.targetNamespaces);
+  return {
+    candidate: { bundle, release, pin },
+    dependencies: resolveDependencies(release, { ...facts, catalogs }, active?.release),
+  };
 }
 
 /** Stores the bundle that waits, or with none forgets it, so that a command can show and approve the same plan. */

@@ -19,7 +19,7 @@ function maybe<T extends z.ZodType>(value: T): z.ZodType<z.output<T> | undefined
 const name = z.string().min(1);
 /** YAML reads an unquoted 1.20 or true as something else, and the author meant text. */
 const text = z.preprocess(
-  (value) => (typeof value === "object" && value ? value : `${value ?? ""}`),
+  (value) => (typeof value === "object" ? (value ?? "") : String((value as string | undefined) ?? "")),
   z.string(),
 );
 const texts = z.preprocess((value) => value ?? {}, z.record(z.string(), text));

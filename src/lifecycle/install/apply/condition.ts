@@ -1,7 +1,7 @@
 import type { Client } from "../../../client/api.ts";
 import { isApiError } from "../../../client/errors.ts";
 import { CustomResourceDefinition } from "../../../kinds/index.ts";
-import { installCrds } from "../../../packaging/install.ts";
+import { installCrds, untilEstablished } from "../../../packaging/install.ts";
 import { kind } from "../../../schema/kind.ts";
 import { isRecord } from "../../../wire/object.ts";
 import { oneLine } from "../../../wire/text.ts";
@@ -45,7 +45,9 @@ async function ifServed<T>(request: Promise<T>): Promise<T | undefined> {
 export async function ensureCondition(client: Client, site: Site, name: string): Promise<void> {
   const { namespace } = site;
   if (await ifServed(client.get(OperatorCondition, name, { namespace }))) return;
-  if (!(await client.find(CustomResourceDefinition, CONDITION_CRD))) await installCrds(client, [CRD]);
+  if (await client.find(CustomResourceDefinition, CONDITION_CRD))
+    await untilEstablished(client, CONDITION_CRD);
+  else await installCrds(client, [CRD]);
   const labels = packageLabels(site.package);
   await client.apply(
     OperatorCondition,

@@ -4,6 +4,9 @@ import { isApiError } from "../../../client/errors.ts";
 import type { Bundle } from "../../../packaging/olm/bundle.ts";
 import { accountOf } from "../../../packaging/olm/roles.ts";
 import type { KubeObject, UnknownObject } from "../../../wire/object.ts";
+import { type Release, releaseName } from "../../catalog/model.ts";
+import { bundleRange, versionOf } from "../../catalog/versions.ts";
+import { Unsatisfiable } from "../../resolve/request.ts";
 import { ACCOUNT_PREFIX } from "../account.ts";
 import type { Blocker, Settings } from "./plan.ts";
 
@@ -39,7 +42,7 @@ export async function nativeApiBlockers(client: Client, bundle: Bundle): Promise
 }
 
 /** What no bundle may do, since it could then stop its own removal or act as its installer. */
-export function overreachOf({ name, csv: { spec } }: Bundle): Blocker[] {
+export function overreachOf({ name, csv: { spec }, manifests }: Bundle): Blocker[] {
   const guarded = (group: string, resources: readonly string[]): boolean =>
     ["*", "operators.coreos.com", "lifecycle.setpoint.dev"].includes(group) ||
     (group === "admissionregistration.k8s.io" &&
@@ -57,7 +60,14 @@ export function overreachOf({ name, csv: { spec } }: Bundle): Blocker[] {
   const accounts = spec.install.spec.deployments
     .map(accountOf)
     .filter((account) => account.startsWith(ACCOUNT_PREFIX));
+  const reserved = manifests
+    .flatMap(({ object: { metadata } }) => [
+      metadata?.name,
+      metadata?.annotations?.["kubernetes.io/service-account.name"],
+    ])
+    .filter((each) => /^setpoint(\.record\.|\.bundle\.|-installer[.:])/.test(each ?? ""));
   return [
+    ...reserved.map((each) => `uses the name ${each}, which is kept for installers`),
     ...[...new Set(groups)].map(
       (group) => `has a webhook for the API group "${group}", which could block its own removal`,
     ),
@@ -76,5 +86,17 @@ export function auditBlockers(
       reason: "AuditFailed",
       message: `The audit finds ${rule} (${severity}) in ${object}. ${message} Waive the rule, or choose another version.`,
     }),
+  );
+}
+
+/** For a bundle that is in no catalog, its own CSV says which versions it may follow. */
+export function requireEdge(current: Release, { name, version, replaces, skips, skipRange }: Bundle): void {
+  if ([name, replaces, ...skips].includes(current.name)) return;
+  const from = versionOf(current.version);
+  const isNewer = versionOf(version).compare(from) > 0;
+  if (isNewer && skipRange && bundleRange(skipRange)(from)) return;
+  const remedy = isNewer ? "upgrade to the versions between first" : "roll back";
+  throw new Unsatisfiable(
+    `${name} does not replace or skip ${releaseName(current)}: ${remedy}, or ignore the edges (--ignore-edges) if you know the step to be safe.`,
   );
 }

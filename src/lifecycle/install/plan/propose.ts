@@ -25,6 +25,7 @@ export interface Candidate {
   readonly bundle: Bundle;
   readonly release: Release;
   readonly catalog?: string | undefined;
+  readonly pin?: string | undefined;
   /** It is the record's previous revision, and the CRDs are to go back only as far as is safe. */
   readonly isRollback?: boolean;
 }
@@ -35,8 +36,8 @@ export async function storedCandidate(
   record: InstallRecord,
   revision: Revision,
 ): Promise<Candidate> {
-  const { release, catalog } = revision;
-  return { bundle: await storedBundle(client, record, revision), release, catalog };
+  const { release, catalog, pin } = revision;
+  return { bundle: await storedBundle(client, record, revision), release, catalog, pin };
 }
 
 export function renderRevision(
@@ -85,6 +86,7 @@ export async function propose(
     bundle: bundleDigest(bundle),
     source: bundle.source,
     catalog: candidate.catalog,
+    pin: candidate.pin,
     ...placement,
     shared: survey.shared,
   };

@@ -23,6 +23,8 @@ export interface Revision {
   readonly source: string;
   /** The Catalog resource that it came from, which its upgrades must come from too. */
   readonly catalog?: string | undefined;
+  /** The digest by which an Installation named it, in place of a catalog. */
+  readonly pin?: string | undefined;
   /** The namespaces that it watches; none means all. */
   readonly targets: readonly string[];
   readonly env: Readonly<Record<string, string>>;
