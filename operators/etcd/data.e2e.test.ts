@@ -67,7 +67,7 @@ test.concurrent("a backup restores to the same keys, and bad credentials or byte
   await eventually(async () => {
     const kept = (await scheduled()).map(({ status }) => status.key);
     const stored = (await bucket.listObjects("/", "etcd/")).map(({ Key }) => Key);
-    expect([kept.length, stored.sort()]).toEqual([2, [key, ...kept].sort()]);
+    expect([kept.length, new Set(stored)]).toEqual([2, new Set([key, ...kept])]);
     return true;
   }, LONG);
 });

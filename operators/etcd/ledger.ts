@@ -64,6 +64,8 @@ export const ledgerSchema = z.object({
   settled: settings.optional(),
   /** The backup that an upgrade is waiting for. */
   snapshot: z.string().optional(),
+  /** The revision at which the last restore or recovery began to serve. An older backup must be bumped past it. */
+  floor: z.string().optional(),
   defaultQuota: z.number(),
   grownQuota: z.number().optional(),
   grownVolume: z.number().optional(),

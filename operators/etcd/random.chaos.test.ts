@@ -26,7 +26,7 @@ function tableOf(results) {
     const sorted = values.sort((a, b) => a - b).map((each) => (each / 1000).toFixed(1));
     return `${sorted[sorted.length >> 1]} / ${sorted.at(-1)}`;
   };
-  const rows = [...new Set(results.map(({ name }) => name))].sort().map((name) => {
+  const rows = [...new Set<string>(results.map(({ name }) => name))].sort().map((name) => {
     const own = results.filter((each) => each.name === name);
     const cells = [
       own.length,

@@ -73,7 +73,7 @@ export function openBucket(
     download,
     list: async (prefix) =>
       ((await s3.listObjects("/", prefix).catch(fail)) ?? []).map(({ Key }) => Key).sort(),
-    remove: async (key) => void (await s3.deleteObject(key).catch(fail)),
+    remove: (key) => s3.deleteObject(key).then(() => undefined, fail),
   };
 }
 

@@ -57,7 +57,9 @@ test.each(["write", "confirm"])("%s stops a reconcile whose cached ledger is sta
 });
 
 test("a damaged ledger stalls its object and is left alone, and a ledger outlives its parent", async () => {
-  const { client } = await start(async (_, ctx) => void (await openLedger(ctx, LEDGER)));
+  const { client } = await start(async (_, ctx) => {
+    await openLedger(ctx, LEDGER);
+  });
   await client.patch(ConfigMap, "ledger", { data: { "ledger.json": "{oops" } });
   await untilCondition(client, Store, "a", { type: "Stalled", reason: "LedgerUnreadable" });
   const { data, metadata } = await client.get(ConfigMap, "ledger");

@@ -21,68 +21,89 @@ interface Means {
 const QUICK = 10_000;
 const SLOW = 12 * 60_000;
 
+interface Request {
+  readonly path: string;
+  readonly body: object;
+  readonly timeout?: number;
+  /** By default the leader. */
+  readonly member?: string;
+}
+
 /** Carries out one act. It resolves to etcd's reason if etcd refused or did not answer. */
 export async function perform(act: Act, means: Means): Promise<string | undefined> {
-  const { cluster, state, sight, ledger, ctx } = means;
-  if (act.do === "record") return void (await ledger.write(act.ledger));
+  const { state, sight, ledger, ctx } = means;
   // A decision that was made on a stale ledger could start a second cluster.
-  await ledger.confirm();
+  await (act.do === "record" ? ledger.write(act.ledger) : ledger.confirm());
+  const request = requestFor(act, state);
+  if (!request) return change(act, means).then(() => undefined);
+  const { path, body, timeout = QUICK, member = state.group?.leader ?? "" } = request;
+  const send = (): Promise<unknown> | undefined => sight.gateways.get(member)?.call(path, body, timeout);
+  try {
+    await ctx.effect(`${path} ${JSON.stringify(body)} on ${member}`, send);
+    return undefined;
+  } catch (error) {
+    return (error as Error).message;
+  }
+}
 
-  const name = "member" in act ? act.member : undefined;
+function requestFor(act: Act, { place }: State): Request | undefined {
+  switch (act.do) {
+    case "addLearner":
+      return {
+        path: "cluster/member/add",
+        body: { peerURLs: [peerUrl(place, act.member)], isLearner: true },
+      };
+    case "promote":
+    case "remove":
+      return { path: `cluster/member/${act.do}`, body: { ID: act.id } };
+    case "moveLeader":
+      return { path: "maintenance/transfer-leadership", body: { targetID: act.id } };
+    case "compact":
+      return { path: "kv/compaction", body: { revision: act.revision, physical: true }, timeout: SLOW };
+    case "defragment":
+      return { path: "maintenance/defragment", body: {}, timeout: SLOW, member: act.member };
+    case "disarm":
+      return {
+        path: "maintenance/alarm",
+        body: { action: "DEACTIVATE", memberID: act.id, alarm: "NOSPACE" },
+      };
+    case "downgrade":
+      return { path: "maintenance/downgrade", body: { action: act.action, version: act.version } };
+    default:
+      return undefined;
+  }
+}
+
+/** The acts on Kubernetes. Each names the very object that was observed. */
+async function change(act: Act, means: Means): Promise<unknown> {
+  const { cluster, sight, ctx } = means;
+  const name = "member" in act ? act.member : "";
   const pod = sight.pods.find(({ metadata }) => metadata.name === name);
   const claim = sight.claims.find(({ metadata }) => metadata.name === name);
-  const call = (
-    path: string,
-    body: object,
-    timeout = QUICK,
-    member = state.group?.leader,
-  ): Promise<string | undefined> =>
-    ctx
-      .effect(`${path} ${JSON.stringify(body)} on ${member}`, () =>
-        sight.gateways.get(member ?? "")?.call(path, body, timeout),
-      )
-      .then(
-        () => undefined,
-        (error: Error) => error.message,
-      );
-
   switch (act.do) {
     case "start":
-      return void (await start(act.member, act.launch, means));
+      return start(name, act.launch, means);
     case "stop":
-      return void (pod && (await ctx.delete(Pod, pod)));
+      return pod && ctx.delete(Pod, pod);
     case "route": {
       const labels = { [ROLE_LABEL]: act.inService ? "voter" : "pending" };
-      return void (await ctx.client.patch(Pod, act.member, { metadata: { uid: pod?.metadata.uid, labels } }));
+      return ctx.client.patch(Pod, name, { metadata: { uid: pod?.metadata.uid, labels } });
     }
     case "deleteVolume":
-      return void (claim && (await ctx.delete(PersistentVolumeClaim, claim)));
+      return claim && ctx.delete(PersistentVolumeClaim, claim);
     case "setAside": {
-      const metadata = { labels: { [SET_ASIDE_LABEL]: "true" } };
-      return void (claim && (await ctx.client.patch(PersistentVolumeClaim, act.member, { metadata })));
+      const metadata = { uid: claim?.metadata.uid, labels: { [SET_ASIDE_LABEL]: "true" } };
+      return claim && ctx.client.patch(PersistentVolumeClaim, name, { metadata });
     }
     case "snapshot":
-      return void (await requestBackup(
+      return requestBackup(
         cluster,
         act.name,
         { series: "upgrade", keep: cluster.spec.upgradeSnapshots },
         ctx,
-      ));
-    case "addLearner":
-      return call("cluster/member/add", { peerURLs: [peerUrl(state.place, act.member)], isLearner: true });
-    case "promote":
-    case "remove":
-      return call(`cluster/member/${act.do}`, { ID: act.id });
-    case "moveLeader":
-      return call("maintenance/transfer-leadership", { targetID: act.id });
-    case "compact":
-      return call("kv/compaction", { revision: act.revision, physical: true }, SLOW);
-    case "defragment":
-      return call("maintenance/defragment", {}, SLOW, act.member);
-    case "disarm":
-      return call("maintenance/alarm", { action: "DEACTIVATE", memberID: act.id, alarm: "NOSPACE" });
-    case "downgrade":
-      return call("maintenance/downgrade", { action: act.action, version: act.version });
+      );
+    default:
+      return undefined;
   }
 }
 
@@ -97,5 +118,5 @@ async function start(name: string, launch: Launch, { cluster, state, sight, ctx 
     const metadata = { name, labels: labelsOf(cluster.metadata.name, "member") };
     await ctx.create(PersistentVolumeClaim, { metadata, spec }, dataOptions(cluster));
   }
-  await ctx.create(Pod, memberPod({ cluster, lineage: state.ledger.lineage, member, launch }));
+  await ctx.create(Pod, memberPod({ cluster, ledger: state.ledger, member, launch }));
 }

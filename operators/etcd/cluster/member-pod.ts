@@ -4,7 +4,7 @@ import { asTask, literal, restrictedPod, s3Access } from "setpoint/stateful";
 import type { Launch } from "../decide/state.ts";
 import { image } from "../image.ts";
 import type { EtcdCluster } from "../kinds/cluster.ts";
-import type { Entry, Settings } from "../ledger.ts";
+import type { Entry, Ledger, Settings } from "../ledger.ts";
 import {
   clientName,
   LAUNCH_ANNOTATION,
@@ -22,7 +22,7 @@ import { isAtLeast } from "../versions.ts";
 
 interface Parts {
   readonly cluster: EtcdCluster;
-  readonly lineage: string;
+  readonly ledger: Ledger;
   readonly member: Entry;
   readonly launch: Launch;
 }
@@ -103,7 +103,7 @@ function etcdSpec(parts: Parts): PodSpec {
 
 function flagsOf({
   cluster: { metadata },
-  lineage,
+  ledger: { lineage },
   member: { name },
   launch,
 }: Parts): Record<string, string | number> {
@@ -162,7 +162,12 @@ function probesOf({
 }
 
 /** The script runs in etcd's own image, so that the data is made by the version that will serve it. */
-function seedSpec({ cluster, lineage, member: { name, source }, launch: { settings } }: Parts): PodSpec {
+function seedSpec({
+  cluster,
+  ledger: { lineage, floor },
+  member: { name, source },
+  launch: { settings },
+}: Parts): PodSpec {
   const seed = helper(image, "seed");
   const s3 = s3Access(source?.s3);
   const claim = source?.survivor ?? source?.claim;
@@ -173,6 +178,7 @@ function seedSpec({ cluster, lineage, member: { name, source }, launch: { settin
     token: lineage,
     version: settings.version,
     bump: cluster.spec.revisionBump,
+    floor,
   };
   const mounts = claim ? [{ name: "source", mountPath: PATHS.source, readOnly: true }] : [];
   const spec: PodSpec = {

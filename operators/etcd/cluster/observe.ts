@@ -106,7 +106,7 @@ async function claimsOf(
   }
   const options = { ...dataOptions(cluster), adopt: true };
   return Promise.all(
-    claims.map((claim) => {
+    claims.map(async (claim) => {
       const { name, labels, deletionTimestamp } = claim.metadata;
       // Should it vanish this instant, it must not come back bound to the volume that it had.
       const spec = { ...claim.spec, volumeName: undefined };

@@ -22,7 +22,11 @@ export function chooseSeed(state: State): Step | undefined {
   if (seed.pod?.seeded) {
     const next = withChange(ledger, seed.name, { phase: "voter", source: undefined });
     const message = `Restored ${source?.title}, at revision ${seed.pod.seeded.revision}, into ${seed.name}.`;
-    return { reason: "Restored", message, acts: [record(next, { formed: true })] };
+    return {
+      reason: "Restored",
+      message,
+      acts: [record(next, { formed: true, floor: seed.pod.seeded.bumpedTo })],
+    };
   }
   if (same(seed.settings, wanted)) return undefined;
   if (seed.settings.image !== wanted.image) return discard(state, seed.name);

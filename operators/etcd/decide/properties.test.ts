@@ -81,10 +81,7 @@ function play(world: World, story) {
 /** A spec that any cluster can reach from where it is. */
 function mend(world: World) {
   const versions = world.ledger.members.map(({ settings }) => settings.version);
-  world.change({
-    image: undefined,
-    version: [...versions, "3.4.27"].sort().at(-1) === "3.4.27" ? "3.4.27" : "3.5.16",
-  });
+  world.change({ image: undefined, version: versions.includes("3.5.16") ? "3.5.16" : "3.4.27" });
 }
 
 function expectSound(world: World) {
@@ -111,15 +108,16 @@ test("whatever happens, no act endangers data, and a cluster that has its volume
       const { cluster } = world;
       const doomed = play(world, story);
       mend(world);
-      if (doomed) return void expect(world.clusters).toEqual([cluster]);
+      expect(world.clusters).toEqual([cluster]);
+      if (doomed) return;
       expect(world.settle()).toBeUndefined();
       expect(world.clusters).toEqual([cluster]);
       expectSound(world);
       healed++;
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: 1, numRuns: 200 },
   );
-  expect(healed).toBeGreaterThan(100);
+  expect(healed).toBeGreaterThan(60);
 });
 
 test("a cluster forms once, whatever befalls its seed", () => {

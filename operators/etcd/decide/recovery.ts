@@ -105,12 +105,12 @@ function bestOf(seeds: readonly Member[]): Member | undefined {
 function adopt(state: State, best: Member): Step {
   const { ledger, now } = state;
   const old = state.members.filter(({ phase }) => phase !== "seeding");
-  const { revision, bumped } = best.pod?.seeded ?? {};
+  const { revision, bumpedTo } = best.pod?.seeded ?? {};
   const backup = best.source?.survivor ? undefined : newestBackup(state);
   const message = [
     `Recovered from ${best.source?.title}${backup ? `, taken at ${new Date(backup.time).toISOString()}` : ""}.`,
     `Writes after revision ${revision} may have been lost.`,
-    !bumped && "This etcd cannot bump the revision, so restart every client that watches or caches.",
+    !bumpedTo && "This etcd cannot bump the revision, so restart every client that watches or caches.",
     `The old volumes are kept: ${old.flatMap(({ name, claim }) => (claim ? name : [])).join(", ") || "there were none"}.`,
   ]
     .filter(Boolean)
@@ -121,7 +121,11 @@ function adopt(state: State, best: Member): Step {
   });
   const recovery = { time: new Date(now).toISOString(), message };
   const afresh = { recovering: undefined, doomedSince: undefined, clusterID: undefined, snapshot: undefined };
-  return { reason: "Recovered", message, acts: [record(ledger, { members, recovery, ...afresh })] };
+  return {
+    reason: "Recovered",
+    message,
+    acts: [record(ledger, { members, recovery, floor: bumpedTo, ...afresh })],
+  };
 }
 
 function withoutSeeds(ledger: Ledger, which: (seed: { source?: Source }) => boolean): Ledger {

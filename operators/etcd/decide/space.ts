@@ -9,8 +9,8 @@ const MIB = 1024 ** 2;
 /** etcd keeps five segments of its log, and prepares another. */
 const ROOM_FOR_LOG = 512 * MIB;
 const NEARLY_FULL = 0.8;
-/** Below this, the alarm can be lifted without coming straight back. */
-const ROOM_TO_WORK = 0.95;
+/** etcd raises the alarm when a request would not fit, and the largest is 1.5 MiB. */
+const LARGEST_REQUEST = 2 * MIB;
 const BETWEEN_ROUNDS = 30_000;
 const WORTH_DEFRAGMENTING = 100 * MIB;
 
@@ -41,7 +41,7 @@ export function clearNoSpace(state: State): Step | undefined {
   const revision = leaderOf(state)?.report?.revision;
   if (!alarm || !revision) return undefined;
   const [reason, voters] = ["ClearingNoSpace", votersOf(state)];
-  if (voters.every(({ report, settings }) => (report?.size ?? 0) < ROOM_TO_WORK * settings.quota))
+  if (voters.every(hasRoomToWork))
     return {
       reason,
       message: "There is room again: disarming NOSPACE.",
@@ -75,6 +75,11 @@ export function keepRoom(state: State): Step | undefined {
   const due = state.spec.autopilot.defragment ? voters.filter(isWasteful) : [];
   const step = defragment(state, due, "Defragmenting") ?? (isNearlyFull(state) ? enlarge(state) : undefined);
   return step && { ...step, manner: "routine" };
+}
+
+/** Enough for the alarm not to come straight back. */
+function hasRoomToWork({ report, settings: { quota } }: Member): boolean {
+  return quota - (report?.size ?? 0) > Math.max(quota / 20, LARGEST_REQUEST);
 }
 
 function hasRoomForCopy({ claim, report }: Member): boolean {

@@ -18,7 +18,8 @@ export interface Launch {
 export interface SeedResult {
   /** Of the source, before any bump. Absent if the survivor's volume was empty. */
   readonly revision?: string;
-  readonly bumped?: boolean;
+  /** The revision after the bump, if this etcd can bump. */
+  readonly bumpedTo?: string;
 }
 
 export interface PodView extends PodState {

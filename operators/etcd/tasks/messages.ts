@@ -29,4 +29,6 @@ export interface SeedInput {
   readonly token: string;
   readonly version: string;
   readonly bump: number;
+  /** The bump counts from here, if the snapshot is older. */
+  readonly floor?: string;
 }

@@ -19,7 +19,15 @@ const LOOPBACK = "http://127.0.0.1:12379";
 
 await performTask((input) => seed(input as SeedInput));
 
-async function seed({ source, name, peerUrl, token, version, bump }: SeedInput): Promise<SeedResult> {
+async function seed({
+  source,
+  name,
+  peerUrl,
+  token,
+  version,
+  bump,
+  floor = "0",
+}: SeedInput): Promise<SeedResult> {
   // The data appears last, by a rename, and is never touched again.
   if (existsSync(PATHS.data)) return JSON.parse(readFileSync(RESULT, "utf8")) as SeedResult;
   await rm(WORK, { recursive: true, force: true });
@@ -41,13 +49,15 @@ async function seed({ source, name, peerUrl, token, version, bump }: SeedInput):
 
   const tool = minorOf(version) === 4 ? "etcdctl" : "etcdutl";
   const status = await run(tool, ["snapshot", "status", SNAPSHOT, "--write-out=json"]);
-  const result = { revision: /"revision":(\d+)/.exec(status)?.[1] ?? "0", bumped: canBump(version) };
+  const revision = BigInt(/"revision":(\d+)/.exec(status)?.[1] ?? 0);
+  const goal = (revision > BigInt(floor) ? revision : BigInt(floor)) + BigInt(bump);
+  const result = { revision: String(revision), bumpedTo: canBump(version) ? String(goal) : undefined };
   await run(tool, [
     ...["snapshot", "restore", SNAPSHOT, `--data-dir=${WORK}/data`, `--name=${name}`],
     ...[`--initial-cluster=${name}=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`],
     `--initial-cluster-token=${token}-${name}`,
     // Watchers must list again, and no revision may be served twice.
-    ...(result.bumped ? [`--bump-revision=${bump}`, "--mark-compacted"] : []),
+    ...(result.bumpedTo ? [`--bump-revision=${goal - revision}`, "--mark-compacted"] : []),
   ]);
   await save(RESULT, [JSON.stringify(result)]);
   await putInPlace(`${WORK}/data`, PATHS.data);
