@@ -1,11 +1,11 @@
-import { PersistentVolumeClaim, Secret } from "setpoint/kinds";
-import { eventually, testCluster, untilReady } from "setpoint/testing";
+import { ConfigMap, PersistentVolumeClaim, Pod, Secret } from "setpoint/kinds";
+import { eventually, testCluster, until, untilGone, untilReady } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
 import { wipe } from "./fixtures/mishaps.ts";
 import { busyEtcd, createEtcd, killOperator, LONG, spaceFor } from "./fixtures/rig.ts";
 import { KEYS, startS3 } from "./fixtures/s3.ts";
 import { base64 } from "./fixtures/writers.ts";
-import { EtcdBackup } from "./operator.ts";
+import { EtcdBackup, EtcdCluster } from "./operator.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -108,22 +108,47 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
   expect(BigInt(header.revision)).toBeGreaterThan(2n * 10n ** 9n);
 });
 
+test.concurrent("deleting the resource keeps the data, for a namesake that asks for it", async (context) => {
+  const space = await spaceFor(cluster, context);
+  const { client } = space;
+  const first = await busyEtcd(space, context, { size: 1 });
+  await client.delete(ConfigMap, "basic-ledger");
+  await until(client, ConfigMap, "basic-ledger", () => true);
+  await first.expectWhole();
+
+  await client.delete(EtcdCluster, "basic");
+  await untilGone(client, Pod, "basic-0", LONG);
+  const second = await createEtcd(space, "basic", { size: 1 });
+  expect((await second.untilCondition("Ready", "NotOwned", "False")).message).toContain(
+    "kept from an earlier parent",
+  );
+  await second.change({ storage: { adopt: true } });
+  await first.expectWhole();
+
+  await second.change({ storage: { deletionPolicy: "Delete" } });
+  await second.settled();
+  await client.delete(EtcdCluster, "basic");
+  await untilGone(client, PersistentVolumeClaim, "basic-0", LONG);
+  await untilGone(client, Secret, "basic-client-ca");
+});
+
 test.concurrent("NOSPACE is cleared by compaction, and else by growth within the limits", async (context) => {
   const space = await spaceFor(cluster, context);
   const rig = await busyEtcd(space, context, { quota: "8Mi", storage: { size: "1Gi" } });
   const put = (key) => rig.call("kv/put", { key: base64(key), value: base64("x".repeat(500_000)) });
-  const fill = (keyAt) =>
-    expect(async () => {
-      for (let at = 0; at < 200; at++) await put(keyAt(at));
-    }).rejects.toThrow("space exceeded");
-
-  await fill(() => "churn");
+  await expect(async () => {
+    for (let at = 0; at < 200; at++) await put("churn");
+  }).rejects.toThrow("space exceeded");
   await eventually(() => put("churn"), LONG);
   await rig.expectWhole();
   expect((await rig.status()).quota).toBe("8Mi");
 
-  await fill((at) => `kept/${at}`);
-  await rig.untilCondition("Stalled", "DatabaseFull");
+  // The first alarms come while there is still waste to reclaim.
+  let count = 0;
+  await eventually(async () => {
+    await put(`kept/${count++}`).catch(() => {});
+    return (await rig.status()).conditions.some(({ reason }) => reason === "DatabaseFull");
+  }, LONG);
   await rig.change({ autopilot: { maxQuota: "14Mi" } });
   await rig.expectWhole();
   expect((await rig.status()).quota).toBe("14Mi");

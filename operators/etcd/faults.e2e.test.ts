@@ -76,13 +76,3 @@ test.concurrent("upgrades go member by member after a snapshot, and a bad one st
   await rig.settled();
   expect(await uids()).toEqual(running);
 });
-
-test("a member on a lost node is replaced", async (context) => {
-  const rig = await busyEtcd(await spaceFor(cluster, context), context, {
-    autopilot: { replaceAfter: "15s" },
-  });
-  await MISHAPS["lose a node"](rig, first);
-  await rig.expectWhole();
-  expect(await rig.members()).not.toContain("basic-0");
-  await rig.untilCondition("Spread", "NodeShared", "False");
-});

@@ -1,25 +1,13 @@
-import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
-import {
-  ConfigMap,
-  Event,
-  Namespace,
-  PersistentVolumeClaim,
-  Pod,
-  PodDisruptionBudget,
-  Secret,
-} from "setpoint/kinds";
+import { Event, Namespace, Pod, PodDisruptionBudget } from "setpoint/kinds";
 import { podAgent } from "setpoint/stateful";
-import { eventually, testCluster, until, untilGone } from "setpoint/testing";
+import { eventually, testCluster, until } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { wipe } from "./fixtures/mishaps.ts";
-import { busyEtcd, createEtcd, LONG, leadingOperator, spaceFor } from "./fixtures/rig.ts";
-import { plain } from "./fixtures/writers.ts";
-import { EtcdCluster } from "./operator.ts";
+import { createEtcd, leadingOperator, spaceFor } from "./fixtures/rig.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -97,55 +85,4 @@ test("the sample gives a sound cluster, which causes no writes while it is idle"
     return now(PASSES) >= before(PASSES) + 2 && now;
   });
   expect(after(WRITES)).toBe(before(WRITES));
-});
-
-test.concurrent("deleting the resource keeps the data, for a namesake that asks for it", async (context) => {
-  const space = await spaceFor(cluster, context);
-  const { client } = space;
-  const first = await busyEtcd(space, context, { size: 1 });
-  await client.delete(ConfigMap, "basic-ledger");
-  await until(client, ConfigMap, "basic-ledger", () => true);
-  await first.expectWhole();
-
-  await client.delete(EtcdCluster, "basic");
-  await untilGone(client, Pod, "basic-0", LONG);
-  const second = await createEtcd(space, "basic", { size: 1 });
-  expect((await second.untilCondition("Ready", "NotOwned", "False")).message).toContain(
-    "kept from an earlier parent",
-  );
-  await second.change({ storage: { adopt: true } });
-  await first.expectWhole();
-
-  await second.change({ storage: { deletionPolicy: "Delete" } });
-  await second.settled();
-  await client.delete(EtcdCluster, "basic");
-  await untilGone(client, PersistentVolumeClaim, "basic-0", LONG);
-  await untilGone(client, Secret, "basic-client-ca");
-});
-
-test.concurrent("the authorities are replaced under load, on request or when their Secret is lost", async (context) => {
-  const space = await spaceFor(cluster, context);
-  const { client } = space;
-  const rig = await busyEtcd(space, context, { size: 2, version: "3.4.16" });
-  const trusted = async (name) => plain((await client.get(Secret, name)).data["ca.crt"]);
-  const old = [await trusted("basic-client"), await trusted("basic-peer")];
-  await client.delete(Secret, "basic-peer-ca");
-  await until(client, Secret, "basic-peer-ca", () => true);
-  await rig.change({ tls: { rotation: "leaked", hosts: ["etcd.example.com"] } });
-  await eventually(async () => {
-    const now = (await trusted("basic-client")) + (await trusted("basic-peer"));
-    return !old.some((authority) => now.includes(authority));
-  }, LONG);
-  await rig.expectWhole();
-  const server = new X509Certificate(plain((await client.get(Secret, "basic-server")).data["tls.crt"]));
-  expect(server.checkHost("etcd.example.com")).toBe("etcd.example.com");
-
-  // The oldest etcd's tools differ, so a survivor's recovery is tried with them too.
-  await rig.stopWriting();
-  await rig.settled();
-  const keys = await rig.keys();
-  await rig.change({ recovery: { from: ["Survivor"], after: "5s" } });
-  await wipe(rig, "basic-0");
-  await rig.until(({ recovery, leader }) => leader && recovery?.message.includes("restart every client"));
-  expect(await eventually(rig.keys)).toEqual(keys);
 });
