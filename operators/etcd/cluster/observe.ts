@@ -1,20 +1,20 @@
 import type { Stored } from "setpoint";
 import { Node, PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { bytesOf, podAgent, podState, resultOfTask } from "setpoint/stateful";
+import { podAgent } from "setpoint/stateful";
 import { runsOf } from "../backup/schedule.ts";
 import { viewOfBackup } from "../backup/view.ts";
 import { isForeign } from "../decide/facts.ts";
 import { wantedQuota } from "../decide/space.ts";
-import type { ClaimView, Member, PodView, SeedResult, State } from "../decide/state.ts";
+import type { Member, State } from "../decide/state.ts";
 import { Gateway } from "../gateway.ts";
 import { EtcdBackup } from "../kinds/backup.ts";
 import type { EtcdCluster } from "../kinds/cluster.ts";
 import type { Entry, Ledger, Settings } from "../ledger.ts";
-import { memberHost, PORTS, ROLE_LABEL } from "../names.ts";
+import { memberHost, PORTS } from "../names.ts";
 import { askLeader, askMember } from "./ask.ts";
 import { type Ctx, dataOptions } from "./context.ts";
-import { launchOf } from "./member-pod.ts";
 import type { Tls } from "./surroundings.ts";
+import { viewOfClaim, viewOfPod } from "./views.ts";
 
 /** The state for the rules, and the very objects and connections that it was read from, for the acts. */
 export interface Sight {
@@ -26,8 +26,6 @@ export interface Sight {
 }
 
 const OFFICIAL_IMAGE = "gcr.io/etcd-development/etcd";
-/** A kubelet that can grow a mounted file system does so well within this. */
-const TIME_TO_RESIZE = 5 * 60_000;
 
 export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ctx: Ctx): Promise<Sight> {
   const { metadata: place, spec } = cluster;
@@ -120,41 +118,4 @@ async function claimsOf(
 async function isUp(name: string, ctx: Ctx): Promise<boolean> {
   const conditions = (await ctx.get(Node, name))?.status?.conditions ?? [];
   return conditions.some(({ type, status }) => type === "Ready" && status === "True");
-}
-
-function viewOfPod(pod: Pod): PodView {
-  const launch = launchOf(pod);
-  return {
-    ...podState(pod, causeIn),
-    launch,
-    inService: pod.metadata?.labels?.[ROLE_LABEL] === "voter",
-    seeded: launch?.mode === "seed" ? (resultOfTask(pod) as SeedResult | undefined) : undefined,
-  };
-}
-
-/** etcd logs JSON once it has read its flags, and before that a line of text and then its usage. */
-export function causeIn(lines: readonly string[]): string | undefined {
-  const fatal = lines.findLast((line) => /"level":"(fatal|panic)"/.test(line));
-  const fields = ["msg", "error"].flatMap(
-    (key) => new RegExp(`"${key}":"((?:[^"\\\\]|\\\\.)*)"`).exec(fatal ?? "")?.[1] ?? [],
-  );
-  return (
-    fields.join(": ") ||
-    (lines.find((line) => /^(flag provided|invalid \w*\s?value|panic:)/.test(line)) ?? lines.at(-1))
-  );
-}
-
-function viewOfClaim(
-  { metadata, status }: PersistentVolumeClaim,
-  pod: Pod | undefined,
-  now: number,
-): ClaimView | undefined {
-  if (status?.phase === "Lost") return undefined;
-  const pending = status?.conditions?.find(({ type }) => type === "FileSystemResizePending");
-  const since = Date.parse(pending?.lastTransitionTime ?? "");
-  return {
-    capacity: bytesOf(status?.capacity?.storage ?? 0),
-    deleting: metadata?.deletionTimestamp !== undefined,
-    needsRemount: now - since > TIME_TO_RESIZE && Date.parse(pod?.metadata?.creationTimestamp ?? "") < since,
-  };
 }
