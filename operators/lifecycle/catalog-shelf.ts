@@ -6,6 +6,7 @@ type Listed = ObjectOf<typeof Catalog>;
 
 /** The content of each Catalog, in memory. The Catalog controller fills it, and Installations read it. */
 export class Shelf {
+  readonly #arrivals = new EventTarget();
   readonly #held = new Map<string, { readonly origin: string; readonly content: LoadedCatalog }>();
 
   /** The last good content of these Catalogs, and the names of those that have none. */
@@ -25,7 +26,14 @@ export class Shelf {
   }
 
   put(catalog: Listed, content: LoadedCatalog): void {
+    const isNew = !this.get(catalog);
     this.#held.set(catalog.metadata.uid, { origin: originOf(catalog), content });
+    if (isNew) this.#arrivals.dispatchEvent(new Event("arrival"));
+  }
+
+  /** Hears of each Catalog's first content. After a restart, no change to its status tells of that. */
+  onArrival(listener: () => void, signal: AbortSignal): void {
+    this.#arrivals.addEventListener("arrival", listener, { signal });
   }
 
   /** Frees the content of all Catalogs but those with these UIDs. */

@@ -45,7 +45,7 @@ export async function considerChange(
     ctx.status({ plan: null });
     const waiting = {
       reason: "WaitingForDependencies",
-      message: `It needs the Installations ${names.join(", ")}.`,
+      message: `It needs the Installations ${names.join(", ")} to be ready, at versions that suit it, and to watch its namespaces.`,
     };
     return { hold: names.length > 0 ? waiting : hold };
   }

@@ -19,7 +19,7 @@ import { considerChange } from "./installation-change.ts";
 import { type Installed, READS, type Step, WATCHED } from "./installation-context.ts";
 
 /** Holds that can end with no event that the manager sees. */
-const POLLED = ["CannotPlan", "CatalogUnavailable", "Forbidden", "NotUpgradeable"];
+const POLLED = ["CannotPlan", "Forbidden", "NotUpgradeable"];
 
 /** Installs, repairs, upgrades and removes what Installations ask for, each as its own ServiceAccount. */
 export function installationController(shelf: Shelf): Controller {
@@ -30,6 +30,7 @@ export function installationController(shelf: Shelf): Controller {
     // Each holds a bundle or two in memory.
     concurrency: 4,
     timeout: "10m",
+    triggers: [({ wakeAll, signal }): void => shelf.onArrival(wakeAll, signal)],
     reconcile: (installation, ctx) => reconcile(installation, shelf, ctx),
     finalize,
   });

@@ -44,8 +44,7 @@ async function served(answer: (response: ServerResponse) => void) {
 }
 
 async function published(name: string, ...bundles: Bundle[]) {
-  const state = { status: 200 };
-  const url = await served((response) => response.writeHead(state.status).end(catalogText(bundles)));
+  const url = await served((response) => response.end(catalogText(bundles)));
   await client.create(Catalog, { metadata: { name }, spec: { source: { url } } });
   onTestFinished(() => client.deleteAll(Catalog));
   await untilReady(client, Catalog, name);
@@ -54,7 +53,7 @@ async function published(name: string, ...bundles: Bundle[]) {
     await client.patch(Catalog, name, { spec: { priority: bundles.length } });
     await untilReady(client, Catalog, name);
   };
-  return { add, state };
+  return { add };
 }
 
 test("the manager installs, repairs, upgrades, holds and rolls back, as an account that the commands provide for", async () => {
@@ -113,8 +112,8 @@ test("the manager installs, repairs, upgrades, holds and rolls back, as an accou
     code: 0,
     stdout: expect.stringContaining("1.1.0 is installed"),
   });
-  catalog.state.status = 503;
-  running = await running.restart();
+  const url = await served((response) => response.writeHead(503).end());
+  await client.patch(Catalog, name, { spec: { source: { url } } });
   await held(here, name, "CatalogUnavailable");
   await at(here, name, "1.1.0");
 
@@ -226,6 +225,10 @@ test("nobody gets an account's rights without being able to impersonate it", asy
   await eventually(() => create("mine", "weak"));
   await held(here, "mine", "Forbidden");
   expect(await here.find(Deployment, shop.name)).toBeUndefined();
+
+  const granting = await setpoint("install", shop.name, "-n", home);
+  expect(granting).toMatchObject({ code: 1, stderr: expect.stringContaining("The plan needs approval") });
+  expect(await client.find(ClusterRole, `setpoint-installer:${home}:${shop.name}`)).toBeUndefined();
 
   const refusal = `tenant may not impersonate the ServiceAccount ${home}/strong`;
   await expect(create("other", "strong")).rejects.toThrow(refusal);

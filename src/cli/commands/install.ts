@@ -2,11 +2,14 @@ import { existsSync } from "node:fs";
 import type { Client } from "../../client/api.ts";
 import { releaseOf } from "../../lifecycle/catalog/render.ts";
 import { requestedRange, versionOf } from "../../lifecycle/catalog/versions.ts";
+import { accountName } from "../../lifecycle/install/account.ts";
+import { newPermissionsOf } from "../../lifecycle/install/plan/baseline.ts";
 import { auditBlockers, overreachOf } from "../../lifecycle/install/plan/checks.ts";
 import { storedCandidate } from "../../lifecycle/install/plan/propose.ts";
 import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
 import { clusterFacts, situationOf } from "../../lifecycle/install/situation.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
+import { targetsOf } from "../../packaging/olm/modes.ts";
 import { renderBundle } from "../../packaging/olm/render.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
@@ -47,6 +50,10 @@ export async function install(what: string, flags: ChangeFlags): Promise<void> {
     const existing = installationFor(found, all);
     const record = existing ? found : await caughtUp(client, found, flags);
     requireSameVersion(record, bundle, flags);
+    if (existing && bundle && !record.current)
+      throw new SetpointError(
+        `The Installation ${existing.metadata.name} is installing ${site.package} in ${site.namespace}: uninstall that first, or name the package.`,
+      );
     if (existing) return manage(client, record, existing, {}, flags);
 
     const { catalog, isManagers } =
@@ -129,11 +136,24 @@ async function manage(
   await ensureNamespace(client, namespace);
   if (existing) await amend(client, existing, specOf(flags, existing.spec));
   else await client.create(Installation, wanted, { dryRun: true });
-  if (!existing || conditionOf(existing, "Ready")?.reason === "Forbidden")
-    await grant(client, record, wanted.spec.serviceAccountName);
+  const account = wanted.spec.serviceAccountName;
+  const lacksRights = existing && !existing.status?.plan && conditionOf(existing, "Ready")?.status !== "True";
+  if (!existing || (lacksRights && /forbidden/i.test(conditionOf(existing, "Ready")?.message ?? ""))) {
+    const unseen = await newPermissionsOf(client, record, []);
+    if (!flags.yes && (unseen.length > 0 || account !== accountName(record.package))) {
+      say(...unseen);
+      throw new SetpointError(
+        `This would give the ServiceAccount ${account} an installer's rights${unseen.length > 0 ? ", and those above" : ""}: pass --yes if you mean that.`,
+      );
+    }
+    await grant(client, record, account);
+  }
   if (!existing) await client.create(Installation, wanted);
   try {
-    await follow(client, namespace, wanted.metadata.name, "ready", flags);
+    await follow(client, namespace, wanted.metadata.name, "ready", {
+      ...flags,
+      madeAccount: existing ? undefined : account,
+    });
   } catch (error) {
     const made = existing ? undefined : await client.find(Installation, wanted.metadata.name, { namespace });
     const reason =
@@ -169,11 +189,13 @@ async function printObjects(what: string, given: Bundle | undefined, flags: Chan
   if (flags.managed) {
     const installation = newInstallation(site, { version: bundle.version, ...specOf(flags) });
     objects = [
-      ...accountObjects(
-        site,
-        installation.spec.serviceAccountName,
-        rendered.map(({ object }) => object),
-      ),
+      ...accountObjects(site, installation.spec.serviceAccountName, [
+        {
+          objects: rendered.map(({ object }) => object),
+          targets: targetsOf(bundle, site.namespace, targets),
+          shared: [],
+        },
+      ]),
       installation,
     ];
   } else if (rendered.some(({ origin }) => origin === "certificate"))

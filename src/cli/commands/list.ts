@@ -97,7 +97,8 @@ async function observed(
   { pending, removing, objects, failures }: InstallRecord,
 ): Promise<[string, string?]> {
   if (removing) return ["Uninstalling"];
-  if (pending && !pending.sentAt) return ["Interrupted", `run the ${pending.action} again`];
+  if (pending && !pending.isSent && !pending.failure)
+    return ["Unfinished", `if no command is at work, run the ${pending.action} again`];
   const ailment = await ailmentOf(client, objects, ["Deployment", "APIService"]);
   if (ailment) return [pending?.failure ? "Failed" : pending ? "Changing" : "Unhealthy", ailment.message];
   const failure = failures.at(-1);

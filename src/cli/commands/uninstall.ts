@@ -1,4 +1,6 @@
 import type { Client } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
+import { accountName } from "../../lifecycle/install/account.ts";
 import { readRecord } from "../../lifecycle/install/record/record.ts";
 import { dependentsOf, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
 import { uninstall as uninstallStep } from "../../lifecycle/install/uninstall.ts";
@@ -29,7 +31,13 @@ export async function uninstall(name: string, flags: UninstallFlags): Promise<vo
   await withClient(flags, async (client) => {
     const namespace = namespaceIn(flags, client);
     const record = await readRecord(client, { namespace, package: name });
-    const installation = installationFor(record, await installationsIn(client, namespace));
+    const all = await installationsIn(client, namespace);
+    const installation = installationFor(record, all);
+    // An earlier run may have ended before the manager did.
+    if (all && !installation)
+      await revoke(client, record, accountName(name)).catch((error: unknown) =>
+        isApiError(error, 403) ? undefined : Promise.reject(error),
+      );
     if (!installation && !record.resourceVersion)
       throw new SetpointError(`${name} is not installed in ${namespace}: see "setpoint list -A".`);
     const situation = await situationOf(client, record);

@@ -1,5 +1,5 @@
 import type { Client } from "../../client/api.ts";
-import { askedRollback } from "../../lifecycle/install/managed.ts";
+import { versionOf } from "../../lifecycle/catalog/versions.ts";
 import { storedCandidate } from "../../lifecycle/install/plan/propose.ts";
 import {
   activeRevision,
@@ -7,7 +7,7 @@ import {
   readRecord,
   rollbackTarget,
 } from "../../lifecycle/install/record/record.ts";
-import { clusterFacts, situationOf } from "../../lifecycle/install/situation.ts";
+import { clusterFacts, requireDependentsServed, situationOf } from "../../lifecycle/install/situation.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
@@ -27,8 +27,7 @@ async function installed(
   const namespace = namespaceIn(flags, client);
   const record = await readRecord(client, { namespace, package: name });
   const installation = installationFor(record, await installationsIn(client, namespace));
-  if (installation) return { record, installation };
-  if (activeRevision(record)) return { record: await caughtUp(client, record, flags), installation };
+  if (installation || activeRevision(record)) return { record, installation };
   throw new SetpointError(
     `${name} is not installed in ${namespace}: see "setpoint list -A", or use "setpoint install".`,
   );
@@ -42,7 +41,7 @@ export async function upgrade(what: string, flags: ChangeFlags): Promise<void> {
     if (!installation) {
       if (flags.approval !== undefined)
         throw new UsageError('--approval is for the lifecycle manager: use "setpoint install --managed".');
-      return upgradeDirectly(client, record, bundle, flags);
+      return upgradeDirectly(client, await caughtUp(client, record, flags), bundle, flags);
     }
     const [catalog, another] = flags.catalog ?? [];
     if (bundle || another || flags.skipDependencies || /[/:]/.test(catalog ?? "")) {
@@ -93,6 +92,7 @@ async function upgradeDirectly(
     record = await changeDirectly(client, situation, { ...chosen, candidate }, chooser, {
       ...flags,
       wait: flags.wait || !!chosen.isStep,
+      approve: record === given ? flags.approve : undefined,
     });
     if (!chosen.isStep || flags.dryRun) return;
   }
@@ -101,25 +101,30 @@ async function upgradeDirectly(
 export async function rollback(name: string, flags: ChangeFlags): Promise<void> {
   checkFlags(flags);
   await withClient(flags, async (client) => {
-    const { record, installation } = await installed(client, name, flags);
-    const target = rollbackTarget(record);
+    const { record: found, installation } = await installed(client, name, flags);
+    const record = installation ? found : await caughtUp(client, found, flags);
+    // One that was interrupted is carried on, and must not itself be undone.
+    const begun = found.pending?.action === "rollback" ? found.pending.revision : undefined;
+    const target = begun ?? rollbackTarget(record);
     if (!target)
       throw new SetpointError(
         `${name} has no previous version in ${record.namespace}: use "setpoint upgrade --ignore-edges" to choose one.`,
       );
+    const { version } = target.release;
+    if (!begun && versionOf(version).compare(activeRevision(record)?.release.version ?? version) > 0)
+      throw new SetpointError(
+        `${name} was rolled back from ${version} already: use "setpoint upgrade" to return to it.`,
+      );
     if (installation && !flags.dryRun) {
-      const { version } = target.release;
-      if (!askedRollback(record, { ...installation.spec, version }))
-        throw new SetpointError(
-          `${name} was rolled back from ${version}: use "setpoint upgrade --version ${version}" to return to it.`,
-        );
       await amend(client, installation, { ...specOf(flags, installation.spec), version });
       return follow(client, record.namespace, installation.metadata.name, "ready", flags);
     }
+    const situation = await situationOf(client, record);
+    await requireDependentsServed(client, situation, target.release);
     const candidate = { ...(await storedCandidate(client, record, target)), isRollback: true };
     await changeDirectly(
       client,
-      await situationOf(client, record),
+      situation,
       { candidate, dependencies: [] },
       new Chooser(flags, client),
       flags,

@@ -1,13 +1,15 @@
 import type { Client } from "../../client/api.ts";
 import { ConnectionError, isApiError } from "../../client/errors.ts";
 import { Namespace } from "../../kinds/index.ts";
-import { advance, begin, type Progress } from "../../lifecycle/install/advance.ts";
+import { advance, begin, conclude, type Progress } from "../../lifecycle/install/advance.ts";
 import { needsApproval, type Proposal, type Settings } from "../../lifecycle/install/plan/plan.ts";
 import { type Candidate, propose } from "../../lifecycle/install/plan/propose.ts";
 import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
 import { dependencyTargets, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
+import { installModes } from "../../packaging/olm/modes.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { digest } from "../../wire/names.ts";
+import { sameJson } from "../../wire/object.ts";
 import { pause } from "../../wire/time.ts";
 import { print, say } from "../terminal.ts";
 import type { Chooser, Chosen } from "./choose.ts";
@@ -28,13 +30,7 @@ export async function caughtUp(
   given: InstallRecord,
   flags: ChangeFlags,
 ): Promise<InstallRecord> {
-  let record = given;
-  if (!record.pending?.sentAt || record.removing || flags.dryRun) return record;
-  for (;;) {
-    record = (await advance(client, record)).record;
-    if (!record.pending?.healthyAt) return record;
-    await pause(300);
-  }
+  return flags.dryRun ? given : conclude(client, given);
 }
 
 /** Plans a change and those of its dependencies, and carries them out from this process. Resolves to the record. */
@@ -52,6 +48,10 @@ export async function changeDirectly(
   const steps: [InstallRecord, Proposal][] = [];
   for (const choice of dependencies) {
     const own = await readRecord(client, { namespace, package: choice.entry.package });
+    if (own.current)
+      throw new SetpointError(
+        `${record.package} needs ${own.package}, which is installed in ${namespace} but watches other namespaces: widen it with "setpoint upgrade ${own.package} --watch-namespace".`,
+      );
     const targetNamespaces = dependencyTargets(choice.entry, namespace, proposal.revision.targets);
     const theirs: Settings = {
       targetNamespaces,
@@ -68,19 +68,22 @@ export async function changeDirectly(
 
   const { plan, revision } = proposal;
   const isSame =
-    !record.pending &&
     dependencies.length === 0 &&
     plan.objects.length === 0 &&
-    revision.bundle === record.current?.bundle;
-  if (isSame && plan.blockers.length === 0 && !flags.dryRun) return repair(client, record);
+    revision.bundle === activeRevision(record)?.bundle;
+  // The user has named again the very bundle that was agreed to, so what is missing of it is nothing new.
+  const isAsked =
+    settings.targetNamespaces ??
+    (installModes(candidate.bundle).includes("AllNamespaces") || sameJson(revision.targets, [namespace]));
+  const isAgreed = isSame && isAsked && !candidate.isStored && !(record.pending && record.current);
+  const gains = !isAgreed && needsApproval(plan, "NewPermissions");
+  if (isSame && !gains && !record.pending && plan.blockers.length === 0 && !flags.dryRun)
+    return repair(client, record);
   const plans = steps.map(([site, each]) => ({ package: site.package, namespace, ...each.plan }));
   const id = dependencies.length > 0 ? digest(plans.map((each) => each.id).join(), 16) : plan.id;
   const bringsMore = plan.from !== undefined && dependencies.length > 0;
-  review(
-    { id, plans },
-    !candidate.isRollback && (bringsMore || needsApproval(plan, "NewPermissions")),
-    flags,
-  );
+  // An interrupted change is run again with the id that it was begun with, which no longer describes what is left.
+  review({ id, plans }, bringsMore || gains, isSame && !gains ? { ...flags, approve: undefined } : flags);
   if (flags.dryRun) return record;
 
   await ensureNamespace(client, namespace);
@@ -100,12 +103,23 @@ async function repair(client: Client, record: InstallRecord): Promise<InstallRec
   return record;
 }
 
+/** A write of ours whose reply was lost may have ended the change, or begun its rollback. Anything else is a stranger's. */
+function requireSameChange({ pending, current }: InstallRecord, now: InstallRecord): InstallRecord {
+  const goesOn =
+    sameJson(now.current, current) &&
+    (sameJson(now.pending?.revision, pending?.revision) || now.pending?.automatic);
+  if (!now.removing && (goesOn || (!now.pending && sameJson(now.current, pending?.revision)))) return now;
+  throw new SetpointError(
+    `Someone else has changed ${now.package} in ${now.namespace} meanwhile: see "setpoint list".`,
+  );
+}
+
 /** Giving up at a hiccup of the server would leave nobody to roll a broken upgrade back. */
 async function patientStep(client: Client, known: InstallRecord, flags: ChangeFlags): Promise<Progress> {
   const deadline = performance.now() + timeoutOf(flags);
   for (let isFirst = true; ; isFirst = false) {
     try {
-      return await advance(client, isFirst ? known : await readRecord(client, known));
+      return await advance(client, requireSameChange(known, await readRecord(client, known)));
     } catch (error) {
       const passes =
         error instanceof ConnectionError || isApiError(error, 409, 429, 500, 503, 504, "KindNotFound");
@@ -132,7 +146,7 @@ async function carryOn(client: Client, begun: InstallRecord, flags: ChangeFlags)
       throw new SetpointError(
         `${record.failures.at(-1)?.message}, and was rolled back to ${record.current?.release.version}.`,
       );
-    if (state === "healthy" || !flags.wait) {
+    if (state === "healthy" || (!flags.wait && record.pending?.isSent)) {
       print(`${where} is ${state === "healthy" ? "installed" : "starting"} in ${record.namespace}.`);
       return record;
     }

@@ -19,6 +19,11 @@ const FINAL = ["Failed", "RolledBack", "Unsatisfiable", "Duplicate"];
 /** Long enough for the manager to try again. */
 const GRACE = 30_000;
 
+export interface Following extends ChangeFlags {
+  /** The account of the Installation that this very command made, whose first plan is what the user asked for. */
+  readonly madeAccount?: string | undefined;
+}
+
 export function siteOf({ metadata, spec }: Stored<Installation>): Site {
   return { namespace: metadata.namespace ?? "", package: spec.package };
 }
@@ -47,9 +52,9 @@ export async function decide(
   client: Client,
   installation: Stored<Installation>,
   record: InstallRecord,
-  flags: ChangeFlags,
+  flags: Following,
 ): Promise<void> {
-  const { spec } = installation;
+  const { metadata, spec, status } = installation;
   if (!record.proposed) return;
   const back = askedRollback(record, spec);
   const candidate = {
@@ -59,17 +64,17 @@ export async function decide(
   const proposal = await propose(client, await situationOf(client, record), candidate, spec);
   const { plan } = proposal;
   // Whoever can write the spec could have approved it there, so rights are granted only on the caller's own word.
+  const isOurAccount = spec.serviceAccountName.startsWith(ACCOUNT_PREFIX);
+  // An account that someone else gave enough rights gets no more.
+  const grants = isOurAccount || !!status?.plan?.blockers.some(({ reason }) => reason === "Forbidden");
+  const isOurOwn = spec.serviceAccountName === flags.madeAccount && metadata.generation === 1 && !spec.bundle;
   const waits =
-    !back &&
-    (needsApproval(plan, "NewPermissions") || needsApproval(plan, spec.approval ?? "NewPermissions"));
+    (grants && !isOurOwn && (plan.from === undefined || !isOurAccount)) ||
+    needsApproval(plan, "NewPermissions") ||
+    (!back && needsApproval(plan, spec.approval ?? "NewPermissions"));
   review({ id: plan.id, plans: [{ ...siteOf(installation), ...plan }] }, waits, flags);
   if (flags.dryRun) return;
-  // An account that someone else gave enough rights gets no more.
-  if (
-    installation.status?.plan?.blockers.some(({ reason }) => reason === "Forbidden") ||
-    spec.serviceAccountName.startsWith(ACCOUNT_PREFIX)
-  )
-    await grant(client, record, spec.serviceAccountName, proposal);
+  if (grants) await grant(client, record, spec.serviceAccountName, proposal);
   await amend(client, installation, { approved: plan.id });
 }
 
@@ -82,8 +87,9 @@ export async function follow(
   namespace: string,
   name: string,
   goal: "newest" | "ready",
-  flags: ChangeFlags,
+  given: Following,
 ): Promise<void> {
+  let flags = given;
   const handled = new Set<string>();
   let [said, deadline] = ["", 0];
   for (; ; await pause(300)) {
@@ -111,9 +117,11 @@ export async function follow(
     if (dependency) {
       handled.add(dependency);
       await follow(client, namespace, dependency, "ready", { ...flags, wait: true });
+      flags = { ...flags, approve: undefined };
     } else if (turn && !handled.has(turn)) {
       handled.add(turn);
       await decide(client, installation, await readRecord(client, siteOf(installation)), flags);
+      flags = { ...flags, approve: undefined };
     } else if (FINAL.includes(reason)) throw new SetpointError(hold?.message);
 
     const message = hold?.message || "the lifecycle manager has not answered";

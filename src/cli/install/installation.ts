@@ -8,7 +8,7 @@ import {
   RoleBinding,
   ServiceAccount,
 } from "../../kinds/index.ts";
-import { accountLabels, accountName, accountRoles } from "../../lifecycle/install/account.ts";
+import { accountLabels, accountName, accountRoles, type Managed } from "../../lifecycle/install/account.ts";
 import type { InstallationSpec } from "../../lifecycle/install/managed.ts";
 import type { Plan, Proposal } from "../../lifecycle/install/plan/plan.ts";
 import { renderRevision } from "../../lifecycle/install/plan/propose.ts";
@@ -106,10 +106,10 @@ export function newInstallation(
 }
 
 /** An account, and the roles that let it manage these objects. */
-export function accountObjects(site: Site, name: string, objects: readonly UnknownObject[]): UnknownObject[] {
+export function accountObjects(site: Site, name: string, revisions: readonly Managed[]): UnknownObject[] {
   const metadata = { name, namespace: site.namespace, labels: accountLabels(site) };
   const account = { apiVersion: "v1", kind: "ServiceAccount", metadata, automountServiceAccountToken: false };
-  return [...(name === accountName(site.package) ? [account] : []), ...accountRoles(site, name, objects)];
+  return [...(name === accountName(site.package) ? [account] : []), ...accountRoles(site, name, revisions)];
 }
 
 /** As the user, who must hold them, gives the account the rights for what is installed and for what is proposed. */
@@ -119,16 +119,17 @@ export async function grant(
   account: string,
   proposal?: Proposal,
 ): Promise<void> {
-  const rendered = proposal ? renderRevision(record, proposal.bundle, proposal.revision) : [];
-  for (const revision of [record.current, record.pending?.revision])
-    if (revision)
-      rendered.push(...renderRevision(record, await storedBundle(client, record, revision), revision));
-  const { name, uid } = (await client.get(Namespace, record.namespace)).metadata;
-  const objects = accountObjects(
-    record,
-    account,
-    rendered.map(({ object }) => object),
+  const all = proposal ? [proposal] : [];
+  const recorded = [record.current ?? [], record.pending?.revision ?? []].flat();
+  const stored = await Promise.all(
+    recorded.map(async (revision) => ({ revision, bundle: await storedBundle(client, record, revision) })),
   );
+  const revisions = [...all, ...stored].map(({ bundle, revision }) => ({
+    ...revision,
+    objects: renderRevision(record, bundle, revision).map(({ object }) => object),
+  }));
+  const { name, uid } = (await client.get(Namespace, record.namespace)).metadata;
+  const objects = accountObjects(record, account, revisions);
   // Otherwise the rights would go to whoever next makes a namespace of this name.
   const ownerReferences = [{ apiVersion: "v1", kind: "Namespace", name, uid }];
   for (const object of objects)

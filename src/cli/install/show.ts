@@ -49,7 +49,8 @@ export function review({ id, plans }: Bill, needsApproval: boolean, flags: Chang
     throw new SetpointError(
       `${blocker.message}${more.length > 0 ? ` The plan lists ${more.length} more.` : ""}`,
     );
-  if (!needsApproval || flags.dryRun || flags.yes || flags.approve === id) return;
+  const mayGo = flags.approve === undefined ? !needsApproval || flags.yes : flags.approve === id;
+  if (mayGo || flags.dryRun) return;
   const cause =
     flags.approve === undefined ? "The plan needs approval" : `This is not the plan ${flags.approve}`;
   throw new SetpointError(`${cause}: read it above, and run this again with --approve ${id}.`);

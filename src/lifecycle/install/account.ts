@@ -8,7 +8,7 @@ import type { UnknownObject } from "../../wire/object.ts";
 import { CONDITION_CRD, OperatorCondition } from "./apply/condition.ts";
 import { isCrd } from "./apply/marks.ts";
 import { rulesIn } from "./plan/gains.ts";
-import type { Site } from "./record/record.ts";
+import type { Revision, Site } from "./record/record.ts";
 
 export const ACCOUNT_PREFIX = "setpoint-installer.";
 export const ACCOUNT_LABEL = "lifecycle.setpoint.dev/installer-of";
@@ -52,14 +52,36 @@ function bookkeeping({ namespace }: Site): Permission[] {
   ];
 }
 
-function neededFor(site: Site, object: UnknownObject, all: ReadonlySet<string>): Permission[] {
+/** A revision's objects, and where it reaches. */
+export interface Managed extends Pick<Revision, "targets" | "shared"> {
+  readonly objects: readonly UnknownObject[];
+}
+
+function neededFor(
+  site: Site,
+  object: UnknownObject,
+  { targets, shared }: Managed,
+  all: ReadonlySet<string>,
+): Permission[] {
   const { name = "", namespace } = object.metadata ?? {};
   const kind = bundleKind(object);
   // Names in its own namespace change between versions. Server-side apply lets even `create` be limited by name.
   const own = allow(MANAGE, kind, namespace === site.namespace ? { namespace } : { namespace, name });
   if (isCrd(object)) {
     const [plural = "", ...group] = name.split(".");
-    return [...own, ...allow(["list", "delete"], { group: group.join("."), plural }, {})];
+    const served = { group: group.join("."), plural };
+    const isWide =
+      targets.length === 0 || (object.spec as { scope?: string } | undefined)?.scope === "Cluster";
+    const data = (isWide ? [undefined] : targets).flatMap((place) =>
+      allow(["list", "delete"], served, { namespace: place }),
+    );
+    // The owner must see every object that a change to the CRD would touch.
+    return [
+      ...data,
+      ...(shared.includes(identityOf(object))
+        ? allow(["get"], kind, { name })
+        : [...own, ...allow(["list"], served, {})]),
+    ];
   }
   if (object.aggregationRule) return [...own, ...allow(["escalate"], kind, { name })];
   const role = object.roleRef as { kind?: string; name?: string } | undefined;
@@ -79,14 +101,16 @@ function neededFor(site: Site, object: UnknownObject, all: ReadonlySet<string>):
 }
 
 /** The roles and bindings that let an account install these objects, keep them and remove them. */
-export function accountRoles(
-  site: Site,
-  account: string,
-  objects: readonly UnknownObject[],
-): UnknownObject[] {
+export function accountRoles(site: Site, account: string, revisions: readonly Managed[]): UnknownObject[] {
+  const objects = revisions.flatMap((revision) => revision.objects);
   // The rules of an aggregated role are not known, so it is bound as a stranger's is.
   const known = new Set(objects.filter(({ aggregationRule }) => !aggregationRule).map(identityOf));
-  const needed = [...bookkeeping(site), ...objects.flatMap((object) => neededFor(site, object, known))];
+  const needed = [
+    ...bookkeeping(site),
+    ...revisions.flatMap((revision) =>
+      revision.objects.flatMap((object) => neededFor(site, object, revision, known)),
+    ),
+  ];
   const name = `setpoint-installer:${site.namespace}:${site.package}`;
   return [...new Set(needed.map(({ namespace }) => namespace))].flatMap((namespace) => {
     const rules = rulesOfPermissions(needed.filter((each) => each.namespace === namespace));

@@ -7,9 +7,9 @@ import { digest } from "../../wire/names.ts";
 import { plainJson } from "../../wire/plain-json.ts";
 import { sweepConditions } from "./apply/condition.ts";
 import { ailmentOf } from "./apply/health.ts";
-import { isCrd, isHook, refOf } from "./apply/marks.ts";
-import { removeOwned } from "./apply/objects.ts";
-import { sync } from "./apply/sync.ts";
+import { isCrd, refOf } from "./apply/marks.ts";
+import { removeHooks, removeOwned } from "./apply/objects.ts";
+import { isBlockedByOwn, sync } from "./apply/sync.ts";
 import type { Proposal } from "./plan/plan.ts";
 import { renderRevision } from "./plan/propose.ts";
 import { wayBack } from "./plan/way-back.ts";
@@ -74,7 +74,7 @@ export async function begin(
     settle: record.current ? settle : 0,
     attempt,
   };
-  return start(client, { ...record, proposed: undefined }, bundle, change);
+  return unblocking(client, record, () => start(client, { ...record, proposed: undefined }, bundle, change));
 }
 
 async function start(
@@ -99,9 +99,39 @@ function refsOf(record: InstallRecord, bundle: Bundle, revision: Revision): Obje
  */
 export async function advance(
   client: Client,
-  given: InstallRecord,
+  record: InstallRecord,
   now: number = Date.now(),
 ): Promise<Progress> {
+  return unblocking(client, record, () => step(client, record, now));
+}
+
+/** If the operator is down and its own webhook stops us from mending that, the webhook goes until the Pods are ready. */
+async function unblocking<T>(client: Client, record: InstallRecord, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    await removeHooks(
+      client,
+      record,
+      record.objects.filter((ref) => isBlockedByOwn(error, [ref])),
+    );
+    throw error;
+  }
+}
+
+/** Ends a change that nobody saw through, if it is healthy by now. It applies nothing, and undoes nothing. */
+export async function conclude(client: Client, record: InstallRecord): Promise<InstallRecord> {
+  if (!record.pending?.isSent || record.removing) return record;
+  const { revision } = record.pending;
+  const wanted = refsOf(record, await storedBundle(client, record, revision), revision);
+  return (await ailmentOf(client, wanted, RUNNING)) ? record : finish(client, record, wanted);
+}
+
+function obsoleteIn({ objects }: InstallRecord, wanted: readonly ObjectRef[]): ObjectRef[] {
+  return objects.filter((ref) => !wanted.some((each) => identityOf(each) === identityOf(ref)));
+}
+
+async function step(client: Client, given: InstallRecord, now: number): Promise<Progress> {
   let record = given;
   const revision = activeRevision(record);
   if (!revision || record.removing)
@@ -122,21 +152,22 @@ export async function advance(
   const since = (time: string | undefined): number => (time ? now - Date.parse(time) : 0);
   const changing = (message: string): Progress => ({ record, state: "changing", message });
 
-  if (change.sentAt && !change.healthyAt && !change.failure && since(change.sentAt) < change.timeout) {
+  if (change.isSent && !change.healthyAt && !change.failure && since(change.sentAt) < change.timeout) {
     // Most steps end here, having read little.
     const ailment = await ailmentOf(client, wanted, ["Deployment"]);
     if (ailment && !ailment.absent) return changing(ailment.message);
   }
-  const { refusal } = await sync(client, record, bundle, now);
-  const obsolete = record.objects.filter(
-    (ref) => !wanted.some((each) => identityOf(each) === identityOf(ref)),
-  );
+  const { refusal, deferral } = await sync(client, record, bundle, now);
   // The new Pods would be called at paths that they lack.
-  if (!refusal) for (const ref of obsolete.filter(isHook)) await removeOwned(client, record, ref);
-  if (!change.sentAt) change = await note({ sentAt: new Date(now).toISOString() });
+  if (!refusal) await removeHooks(client, record, obsoleteIn(record, wanted));
+  const isSent = !refusal && !deferral;
+  if (!change.sentAt || (isSent && !change.isSent))
+    change = await note({ sentAt: new Date(now).toISOString(), isSent });
 
   const problem =
-    refusal ?? (await ailmentOf(client, wanted, [...RUNNING, "CustomResourceDefinition"]))?.message;
+    refusal ??
+    deferral ??
+    (await ailmentOf(client, wanted, [...RUNNING, "CustomResourceDefinition"]))?.message;
   if (problem) {
     if (change.healthyAt) change = await note({ healthyAt: undefined });
     if (change.failure) return { record, state: "failed", message: change.failure };
@@ -147,17 +178,15 @@ export async function advance(
   if (change.settle > 0 && !change.healthyAt) change = await note({ healthyAt: new Date(now).toISOString() });
   if (since(change.healthyAt) < change.settle)
     return changing(`it must stay healthy for ${change.settle / 1000} s`);
-  return { record: await finish(client, record, wanted, obsolete), state: "healthy", message: "" };
+  return { record: await finish(client, record, wanted), state: "healthy", message: "" };
 }
 
-async function finish(
-  client: Client,
-  record: InstallRecord,
-  objects: ObjectRef[],
-  obsolete: ObjectRef[],
-): Promise<InstallRecord> {
+async function finish(client: Client, record: InstallRecord, objects: ObjectRef[]): Promise<InstallRecord> {
   const { revision, automatic } = record.pending as Change;
-  for (const ref of obsolete.filter((each) => !isCrd(each)).reverse()) await removeOwned(client, record, ref);
+  for (const ref of obsoleteIn(record, objects)
+    .filter((each) => !isCrd(each))
+    .reverse())
+    await removeOwned(client, record, ref);
   await sweepConditions(client, record, revision.release.name);
   const isSameVersion = revision.release.name === record.current?.release.name;
   const finished = await writeRecord(client, {

@@ -21,7 +21,7 @@ import {
   rollbackTarget,
   writeRecord,
 } from "./record/record.ts";
-import { clusterFacts, type Situation } from "./situation.ts";
+import { clusterFacts, requireDependentsServed, type Situation } from "./situation.ts";
 
 /** What an Installation asks for. */
 export interface InstallationSpec extends Settings {
@@ -103,6 +103,13 @@ function failureOf(record: InstallRecord, spec: InstallationSpec, name: string):
 
 const RETRY = 'raise spec.retry, or run "setpoint upgrade --retry", to try it again';
 
+/** Without a catalog, a lesser one's package of the same name could be chosen. */
+function unloaded(catalog: string): Next {
+  return {
+    hold: { reason: "CatalogUnavailable", message: `The catalog ${catalog} is not loaded: see its status.` },
+  };
+}
+
 function rolledBack({ message }: Failure): Hold {
   return { reason: "RolledBack", message: `${message}, and was rolled back: ${RETRY}.` };
 }
@@ -123,18 +130,21 @@ export async function nextFor(
     return { candidate: { ...(await storedCandidate(client, record, revision)), isRollback } };
   };
   const back = askedRollback(record, spec);
-  if (back) return stored(back, true);
-  const next = await (spec.bundle ? fromBundle : fromCatalogs)(
-    client,
-    observer,
-    situation,
-    spec,
-    shelved,
+  const goBack = async (target: Revision): Promise<Next> => {
+    await requireDependentsServed(observer, situation, target.release);
+    return stored(target, true);
+  };
+  const next = await (back
+    ? goBack(back)
+    : (spec.bundle ? fromBundle : fromCatalogs)(client, observer, situation, spec, shelved)
   ).catch((error: unknown): Next => {
     if (error instanceof Unsatisfiable) return { hold: { reason: "Unsatisfiable", message: error.message } };
     throw error;
   });
-  if (next.candidate || !active) return next;
+  const [missing] = shelved.unavailable;
+  if (missing && next.dependencies?.some(({ catalog }) => catalog.name !== next.candidate?.catalog))
+    return unloaded(missing);
+  if (back || next.candidate || !active) return next;
   const isRetry = record.pending?.failure && record.pending.attempt !== (spec.retry ?? 0);
   if (isRetry || !hasSettings(active, spec)) return { ...next, ...(await stored(active, false)) };
   const failure = record.failures.at(-1);
@@ -152,15 +162,8 @@ async function fromCatalogs(
   const { record } = situation;
   const active = activeRevision(record);
   const catalog = spec.catalog ?? active?.catalog;
-  // Without it, a lesser catalog's package of the same name could be chosen.
   const missing = unavailable.find((name) => name === (catalog ?? name));
-  if (missing)
-    return {
-      hold: {
-        reason: "CatalogUnavailable",
-        message: `The catalog ${missing} is not loaded: see its status.`,
-      },
-    };
+  if (missing) return unloaded(missing);
   const veto = ({ name }: { name: string }): Obstacle | undefined =>
     failureOf(record, spec, name) && { reason: "was rolled back", remedy: RETRY };
   const { package: name, channel, version } = spec;

@@ -4,6 +4,7 @@ import { CustomResourceDefinition } from "../../kinds/index.ts";
 import { modesFor } from "../../packaging/olm/modes.ts";
 import type { Api, CatalogEntry, Release } from "../catalog/model.ts";
 import type { Surroundings } from "../resolve/request.ts";
+import { resolveDependencies } from "../resolve/resolve.ts";
 import { Universe } from "../resolve/universe.ts";
 import { OWNER, ownerName, PACKAGE_LABEL } from "./apply/marks.ts";
 import { overlap } from "./plan/ownership.ts";
@@ -77,6 +78,20 @@ export async function clusterFacts(
     // A CRD that an uninstall left has no operator behind it.
     servedApis: kinds.filter(({ crd }) => !owners.has(crd)),
   };
+}
+
+/** Throws if going back to a release would take from another installation something that it requires. */
+export async function requireDependentsServed(
+  client: Client,
+  situation: Situation,
+  release: Release,
+): Promise<void> {
+  const facts = await clusterFacts(client, situation, undefined);
+  resolveDependencies(
+    { ...release, requires: [] },
+    { ...facts, catalogs: [] },
+    activeRevision(situation.record)?.release,
+  );
 }
 
 interface Index {

@@ -7,7 +7,7 @@ import type { AnyCrd } from "../../schema/openapi.ts";
 import type { Stored } from "../../wire/object.ts";
 import { sweepConditions } from "./apply/condition.ts";
 import { isCrd, ownerName, ownerOf } from "./apply/marks.ts";
-import { findObject, type Live, removeOwned } from "./apply/objects.ts";
+import { findObject, type Live, removeHooks, removeOwned } from "./apply/objects.ts";
 import { servedKind } from "./plan/crds.ts";
 import { lists } from "./plan/ownership.ts";
 import { sweepBundles } from "./record/bundles.ts";
@@ -28,11 +28,16 @@ export async function uninstall(client: Client, situation: Situation, deleteData
   for (const ref of record.objects.filter(isCrd))
     crds.push(...[(await findObject(client, ref)) ?? []].flat());
   const ours = crds.filter((crd) => ownerOf(crd) === ownerName(record));
-  const shared = crds.filter((crd) => activeRevision(record)?.shared.includes(identityOf(crd)));
+  const { shared: ids = [], targets } = activeRevision(record) ?? {};
+  // The record alone proves nothing: only another installation of this package can share, and never everywhere.
+  const isKin = (crd: Live): boolean => !!targets?.length && !!ownerOf(crd)?.endsWith(`/${record.package}`);
+  const shared = crds.filter((crd) => ids.includes(identityOf(crd)) && isKin(crd) && kindOf(crd).namespaced);
   if (deleteData) {
-    const waiting = await deleteObjects(client, [...ours, ...shared], activeRevision(record)?.targets);
+    const waiting = await deleteObjects(client, [...ours, ...shared], targets);
     if (waiting) return { waiting };
   }
+  // First, since they may cover the record, and go before the Pods that answer them.
+  await removeHooks(client, record, record.objects);
   if (!record.removing) record = await writeRecord(client, { ...record, removing: true });
 
   const warnings: string[] = [];
@@ -48,7 +53,6 @@ export async function uninstall(client: Client, situation: Situation, deleteData
         `Until the operator is back, ${name} can be read only in the version that they are stored in.`,
       );
   }
-  // Webhooks go before the Pods that answer them, and those before their rights.
   const parts = record.objects
     .filter((ref) => !isCrd(ref))
     .sort((a, b) => installOrder(b.kind) - installOrder(a.kind));

@@ -27,6 +27,11 @@ export function fieldManagerOf(site: Site): string {
   return `setpoint-lifecycle/${digest(ownerName(site), 12)}`;
 }
 
+/** Whether the installation has written the object, even if its marks have since been removed. */
+export function wasWrittenBy(site: Site, { metadata }: KubeObject): boolean {
+  return metadata?.managedFields?.some(({ manager }) => manager === fieldManagerOf(site)) ?? false;
+}
+
 export function isCrd({ kind }: Pick<KubeObject, "kind">): boolean {
   return kind === "CustomResourceDefinition";
 }

@@ -5,7 +5,7 @@ import { findDrift } from "../../../runtime/children/drift.ts";
 import { type Intent, withAnnotation } from "../../../runtime/children/intent.ts";
 import { isRecord, type Stored, type UnknownObject } from "../../../wire/object.ts";
 import type { ObjectRef, Site } from "../record/record.ts";
-import { fieldManagerOf, hasIntent, isCrd, ownerName, ownerOf, refOf } from "./marks.ts";
+import { fieldManagerOf, hasIntent, isCrd, isHook, ownerName, ownerOf, refOf } from "./marks.ts";
 
 export type Live = Stored<UnknownObject>;
 
@@ -99,4 +99,9 @@ export async function removeOwned(client: Client, site: Site, ref: ObjectRef): P
   if (!live || ownerOf(live) !== ownerName(site)) return false;
   if (!live.metadata.deletionTimestamp) await discard(client, live);
   return true;
+}
+
+/** Deletes the installation's webhook configurations and APIServices, from among these objects. */
+export async function removeHooks(client: Client, site: Site, refs: readonly ObjectRef[]): Promise<void> {
+  for (const ref of refs.filter(isHook)) await removeOwned(client, site, ref);
 }

@@ -46,7 +46,7 @@ function inRoles(objects: readonly UnknownObject[]): GainedPermission[] {
 }
 
 /** A webhook on other people's kinds is a power that no role shows. */
-function inWebhooks(objects: readonly UnknownObject[]): GainedPermission[] {
+export function inWebhooks(objects: readonly UnknownObject[]): GainedPermission[] {
   const own = objects.filter(isCrd).map(({ metadata }) => metadata?.name);
   return objects
     .filter(({ kind }) => kind.endsWith("WebhookConfiguration"))

@@ -1,7 +1,8 @@
 import { identityOf } from "../../../packaging/olm/render.ts";
 import type { Intent } from "../../../runtime/children/intent.ts";
+import { sameJson } from "../../../wire/object.ts";
 import { oneLine } from "../../../wire/text.ts";
-import { hasIntent, isCrd, ownerName, ownerOf } from "../apply/marks.ts";
+import { hasIntent, isCrd, ownerName, ownerOf, wasWrittenBy } from "../apply/marks.ts";
 import type { Live } from "../apply/objects.ts";
 import { activeRevision, type InstallRecord } from "../record/record.ts";
 
@@ -34,8 +35,17 @@ export function claimOf(
   const id = identityOf(intent);
   const users = others.filter((other) => lists(other, id));
   const isWide = (live.spec as { scope?: string } | undefined)?.scope === "Cluster";
+  const owner = ownerOf(live);
+  const active = activeRevision(record);
+  // Any tenant can write a record that claims to share, so one may not hold up an installation that stays as it is.
+  const isMoving = !sameJson(targets, active?.targets);
   const rival =
-    isCrd(intent) && users.find((other) => isWide || overlap(targets, activeRevision(other)?.targets ?? []));
+    isCrd(intent) &&
+    users
+      .filter(
+        (other) => ownerName(other) === owner || (isMoving && activeRevision(other)?.shared.includes(id)),
+      )
+      .find((other) => isWide || overlap(targets, activeRevision(other)?.targets ?? []));
   if (rival) {
     const remedy = isWide
       ? "uninstall that one first"
@@ -44,9 +54,8 @@ export function claimOf(
       problem: `${id} is served by the installation ${ownerName(rival)}, and both would act on its objects: ${remedy}.`,
     };
   }
-  const owner = ownerOf(live);
   if (owner === ownerName(record)) return "own";
-  const wasShared = activeRevision(record)?.shared.includes(id) ?? false;
+  const wasShared = active?.shared.includes(id) ?? false;
   if (users.some((other) => ownerName(other) === owner)) {
     const isCommon = intent.metadata.namespace === undefined && intent.kind !== "APIService";
     if (isCommon && (hasIntent(live, intent) || (wasShared && unchanged))) return "share";
@@ -54,7 +63,7 @@ export function claimOf(
       problem: `${id} belongs to the installation ${owner}, which wants it otherwise: bring that to the same version first, or uninstall it.`,
     };
   }
-  if (owner === undefined && lists(record, id) && !wasShared) return "own";
+  if (owner === undefined && wasWrittenBy(record, live)) return "own";
   // People make an account beforehand, to give it pull secrets or a cloud identity.
   if (owner === undefined && intent.kind === "ServiceAccount") return "share";
   if (mayAdopt || owner?.endsWith(`/${record.package}`)) return "adopt";

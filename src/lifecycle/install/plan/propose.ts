@@ -14,8 +14,8 @@ import { isCrd } from "../apply/marks.ts";
 import { bundleDigest, storedBundle } from "../record/bundles.ts";
 import { type Action, activeRevision, type InstallRecord, type Revision } from "../record/record.ts";
 import type { Situation } from "../situation.ts";
+import { newPermissionsOf } from "./baseline.ts";
 import { auditBlockers, nativeApiBlockers, overreachOf } from "./checks.ts";
-import { gainsOf } from "./gains.ts";
 import type { Blocker, Plan, Proposal, Settings } from "./plan.ts";
 import { Survey } from "./survey.ts";
 import { wayBack } from "./way-back.ts";
@@ -28,6 +28,8 @@ export interface Candidate {
   readonly pin?: string | undefined;
   /** It is the record's previous revision, and the CRDs are to go back only as far as is safe. */
   readonly isRollback?: boolean;
+  /** It was read from the cluster, and not from where the user pointed. */
+  readonly isStored?: boolean;
 }
 
 /** The bundle of a revision that the record holds, as a candidate. */
@@ -37,7 +39,7 @@ export async function storedCandidate(
   revision: Revision,
 ): Promise<Candidate> {
   const { release, catalog, pin } = revision;
-  return { bundle: await storedBundle(client, record, revision), release, catalog, pin };
+  return { bundle: await storedBundle(client, record, revision), release, catalog, pin, isStored: true };
 }
 
 export function renderRevision(
@@ -94,7 +96,7 @@ export async function propose(
     (id) => id.startsWith("ServiceAccount ") && !active?.shared.includes(id),
   );
   const newPermissions = [
-    ...gainsOf(before, after, namespace),
+    ...(await newPermissionsOf(client, record, after)),
     ...borrowed.map((id) => `The operator may do whatever the existing ${id} may`),
   ];
   const basis = [

@@ -45,8 +45,9 @@ export interface Change {
   readonly settle: number;
   /** Tells this try from another of the same revision. */
   readonly attempt: number;
-  /** When every object had been sent. */
+  /** When its time began to run: at the first try, and again once every object had been sent. */
   readonly sentAt?: string | undefined;
+  readonly isSent?: boolean | undefined;
   readonly healthyAt?: string | undefined;
   /** Why it failed, if it could not be undone. */
   readonly failure?: string | undefined;
@@ -140,7 +141,10 @@ export async function writeRecord(client: Client, record: InstallRecord): Promis
     const { metadata } = await (resourceVersion
       ? client.update(ConfigMap, object)
       : client.create(ConfigMap, object));
-    return { ...record, resourceVersion: metadata.resourceVersion };
+    return {
+      ...(JSON.parse(stringifyJson(record)) as InstallRecord),
+      resourceVersion: metadata.resourceVersion,
+    };
   } catch (error) {
     if (!isApiError(error, 409)) throw error;
     throw new SetpointError(`Someone else is changing ${record.package} in ${namespace}: try again.`, {
