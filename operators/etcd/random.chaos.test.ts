@@ -9,13 +9,14 @@ const [seed, count] = [Number(process.env.CHAOS_SEED ?? 1), Number(process.env.C
 const UPGRADES = ["3.4.23", "3.5.16"];
 /** Slow ones come up less often. */
 const WEIGHTS = {
-  "kill one": 3,
-  "kill two": 3,
-  "kill all": 3,
-  "wipe one": 2,
-  "cut off the leader": 3,
-  "freeze the leader": 2,
-  "delete all Pods": 2,
+  "kill one": 6,
+  "kill two": 6,
+  "kill all": 6,
+  "cut off the leader": 6,
+  "freeze the leader": 5,
+  "delete all Pods": 5,
+  "wipe one": 3,
+  scale: 2,
 };
 
 const cluster = await testCluster();
@@ -52,18 +53,21 @@ test(`${count} faults from seed ${seed} lose no acknowledged write`, async (cont
   const draws = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 10 * count });
   const pick = (list) => list[draws.pop() % list.length];
   const names = Object.keys(MISHAPS).flatMap((name) => Array(WEIGHTS[name] ?? 1).fill(name));
-  // The 3.4 that can be had cannot restore.
-  const possible = (at) => names.filter((name) => at > 0.3 * count || name !== "back up and restore");
+  const deck = [];
+  // Dealt as cards are, so that each comes up. The 3.4 that can be had cannot restore.
+  const deal = (at) => {
+    const allowed = () => deck.filter((name) => at > 0.3 * count || name !== "back up and restore");
+    if (allowed().length === 0) deck.push(...names);
+    return deck.splice(deck.indexOf(pick(allowed())), 1)[0];
+  };
   const results = [];
   context.onTestFinished(() => console.log(tableOf(results)));
 
   for (let at = 1; at <= count; at++) {
     // Each version meets its share of the faults.
     const version = UPGRADES[[0.15, 0.3].findIndex((share) => at === Math.ceil(share * count))];
-    const [name, kills] = [
-      version ? "upgrade" : pick(possible(at)),
-      pick([true, false]) || version !== undefined,
-    ];
+    const name = version ? "upgrade" : deal(at);
+    const kills = results.filter((each) => each.name === name).length % 2 === 0;
     let killed = false;
     const midway = async () => {
       if (kills) await killOperator(space);
