@@ -1,4 +1,4 @@
-import { type Controller, controller, type Waiting } from "setpoint";
+import { type Controller, controller, milliseconds, type Waiting } from "setpoint";
 import { type Client, isApiError } from "setpoint/client";
 import {
   advance,
@@ -66,12 +66,17 @@ async function reconcile(installation: Installed, shelf: Shelf, ctx: Step): Prom
     }
   }
 
+  // A new timeout also holds for the change that is under way.
+  if (record.pending)
+    record = { ...record, pending: { ...record.pending, timeout: milliseconds(spec.timeout) } };
   const progress = record.current || record.pending ? await advance(client, record) : undefined;
   if (progress) report(record, progress, ctx);
   record = progress?.record ?? record;
   // A first install has nothing to go back to, so a corrected spec need not wait for it to fail.
   const isCorrected = !record.current && status?.observedGeneration !== metadata.generation;
-  if (progress?.state === "changing" && !isCorrected) return changing(progress.message, ctx);
+  const isCalledOff =
+    record.pending?.action === "upgrade" && spec.version === record.current?.release.version;
+  if (progress?.state === "changing" && !isCorrected && !isCalledOff) return changing(progress.message, ctx);
 
   const outcome = await considerChange(installation, record, { client, shelf }, ctx).catch(
     (error: unknown) => {

@@ -20,6 +20,12 @@ http {
 }
 `;
 
+const REGISTRY_CONF = JSON.stringify({
+  version: "0.1",
+  storage: { filesystem: { rootdirectory: "/tmp/registry" } },
+  http: { addr: ":5000" },
+});
+
 const WEED = { program: "weed", package: "seaweedfs", version: "4.18", versionArgs: ["version"] };
 
 /** Laid out as the official ones are: the programs in /usr/local/bin, and no shell. */
@@ -44,7 +50,7 @@ async function etcdImages() {
 
 /** Writes each image's archive into the folder, and resolves to their paths. */
 export async function buildImages(folder) {
-  const debian = await debianPrograms({ packages: ["busybox-static", "nginx"] });
+  const debian = await debianPrograms({ packages: ["busybox-static", "docker-registry", "nginx"] });
   const busybox = debian.path("busybox");
   const applets = execFileSync(busybox, ["--list"], { encoding: "utf8" }).split("\n");
   const shell = {
@@ -62,6 +68,12 @@ export async function buildImages(folder) {
       libraryPath: debian.libraryPath,
       files: { "/etc/nginx/nginx.conf": NGINX_CONF },
       entrypoint: ["/usr/sbin/nginx", "-e", "stderr"],
+    },
+    registry: {
+      name: "registry:2",
+      programs: { "/bin/registry": debian.path("docker-registry") },
+      files: { "/etc/registry.yml": REGISTRY_CONF },
+      entrypoint: ["/bin/registry", "serve", "/etc/registry.yml"],
     },
     ...(await etcdImages()),
     seaweedfs: { name: "chrislusf/seaweedfs:4.18", programs: { "/usr/bin/weed": await programPath(WEED) } },

@@ -37,4 +37,9 @@ export async function prepare(kubeconfig) {
     await scratch.remove();
   }
   for (const operator of OPERATORS) console.error(setpoint("deploy", operator, "--kubeconfig", kubeconfig));
+  // As a bundle, so that its webhook runs on a certificate from the installer. A reinstall gets today's code.
+  const place = ["-n", "lifecycle", "--kubeconfig", kubeconfig];
+  if (JSON.parse(setpoint("list", "-o", "json", ...place)).installations.length > 0)
+    setpoint("uninstall", "lifecycle", ...place);
+  console.error(setpoint("install", "lifecycle", "--catalog", "builtin", ...place));
 }
