@@ -9,15 +9,16 @@ const [seed, count] = [Number(process.env.CHAOS_SEED ?? 1), Number(process.env.C
 const UPGRADES = ["3.4.23", "3.5.16"];
 /** Slow ones come up less often. */
 const WEIGHTS = {
-  "kill one": 6,
-  "kill two": 6,
-  "kill all": 6,
-  "cut off the leader": 6,
-  "freeze the leader": 5,
-  "delete all Pods": 5,
-  "wipe one": 3,
+  "kill one": 3,
+  "kill two": 3,
+  "kill all": 3,
+  "cut off the leader": 3,
+  "freeze the leader": 2,
+  "delete all Pods": 2,
+  "wipe one": 2,
   scale: 2,
 };
+const SPEC = { version: "3.4.16", quota: "24Mi", autopilot: { replaceAfter: "20s" } };
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -43,59 +44,73 @@ function tableOf(results) {
   ].join("\n");
 }
 
+/** Members that a lost node left crowded are moved apart, as the Spread condition advises. */
+async function spreadOut(rig) {
+  const { members } = await rig.status();
+  const sharing = (one) => members.filter((other) => other.node === one.node).length;
+  const crowded = members.find((one) => sharing(one) > Math.ceil(members.length / 3));
+  if (!crowded) return;
+  await rig.space.client.delete(PersistentVolumeClaim, crowded.name);
+  await rig.until((now) => !now.members.some((each) => each.name === crowded.name));
+  await rig.expectWhole();
+}
+
+async function upgrade(rig, version, midway) {
+  await rig.change({ version });
+  await rig.until(({ members }) => members.some((each) => each.version === version));
+  await midway();
+}
+
+// Two clusters meet each kind of fault together, each with victims of its own, so the operator is never tending just one.
 test(`${count} faults from seed ${seed} lose no acknowledged write`, async (context) => {
-  const space = await spaceFor(cluster, context);
-  const rig = await busyEtcd(space, context, {
-    version: "3.4.16",
-    quota: "24Mi",
-    autopilot: { replaceAfter: "20s" },
+  const rigs = await Promise.all(
+    [1, 2].map(async () => busyEtcd(await spaceFor(cluster, context), context, SPEC)),
+  );
+  const [dealer, ...pickers] = [0, 1, 2].map((stream) => {
+    const draws = fc.sample(fc.noBias(fc.nat()), { seed: 3 * seed + stream, numRuns: 4 * count });
+    return (list) => list[draws.pop() % list.length];
   });
-  const draws = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 10 * count });
-  const pick = (list) => list[draws.pop() % list.length];
-  const names = Object.keys(MISHAPS).flatMap((name) => Array(WEIGHTS[name] ?? 1).fill(name));
-  const deck = [];
+  const [deck, upgrades, results] = [[], [...UPGRADES], []];
   // Dealt as cards are, so that each comes up. The 3.4 that can be had cannot restore.
-  const deal = (at) => {
-    const allowed = () => deck.filter((name) => at > 0.3 * count || name !== "back up and restore");
-    if (allowed().length === 0) deck.push(...names);
-    return deck.splice(deck.indexOf(pick(allowed())), 1)[0];
+  const deal = () => {
+    const allowed = () => deck.filter((name) => upgrades.length === 0 || name !== "back up and restore");
+    if (allowed().length === 0)
+      deck.push(...Object.keys(MISHAPS).flatMap((name) => Array(WEIGHTS[name] ?? 1).fill(name)));
+    return deck.splice(deck.indexOf(dealer(allowed())), 1)[0];
   };
-  const results = [];
   context.onTestFinished(() => console.log(tableOf(results)));
 
-  for (let at = 1; at <= count; at++) {
-    // Each version meets its share of the faults.
-    const version = UPGRADES[[0.15, 0.3].findIndex((share) => at === Math.ceil(share * count))];
-    const name = version ? "upgrade" : deal(at);
-    const kills = results.filter((each) => each.name === name).length % 2 === 0;
-    let killed = false;
+  for (let round = 0; results.length < count; round++) {
+    const version = results.length >= (0.3 - 0.15 * (upgrades.length - 1)) * count && upgrades.shift();
+    const name = version ? "upgrade" : deal();
+    const kills = new Set(results.flatMap((each) => (each.name === name ? each.round : []))).size % 2 === 0;
+    let killing;
     const midway = async () => {
-      if (kills) await killOperator(space);
-      killed = kills;
+      if (!kills) return;
+      killing ??= killOperator(rigs[0].space).finally(() => {
+        killing = undefined;
+      });
+      await killing;
     };
     const began = Date.now();
-    if (version) {
-      await rig.change({ version });
-      await rig.until(({ members }) => members.some((each) => each.version === version));
-      await midway();
-    } else await MISHAPS[name](rig, { pick, midway });
-    await rig.settled();
-    const [took, gap] = [Date.now() - began, rig.writers.longestGap(began)];
-    const acknowledged = await rig.expectWhole();
-    results.push({ name, killed, took, gap });
+    // A lost node strikes both, and counts once.
+    const struck = name === "lose a node" ? rigs.slice(0, 1) : rigs;
+    const meet = async (rig, at) => {
+      let killed = false;
+      const noting = () => midway().then(() => (killed = kills));
+      await (version
+        ? upgrade(rig, version, noting)
+        : MISHAPS[name](rig, { pick: pickers[at], midway: noting }));
+      await rig.settled();
+      return { round, name, killed, took: Date.now() - began, gap: rig.writers.longestGap(began) };
+    };
+    const met = await Promise.all(struck.map(meet));
+    const writes = await Promise.all(rigs.map((rig) => rig.expectWhole()));
+    results.push(...met);
+    const told = met.map(({ gap, took }) => `no writes for ${gap} ms, ready after ${took} ms`).join("; ");
     console.error(
-      `${at}. ${name}${killed ? ", operator killed" : ""}: no writes for ${gap} ms, ready after ${took} ms; all ${acknowledged} acknowledged writes are there`,
+      `${results.length}. ${name}${met[0].killed ? ", operator killed" : ""}: ${told}. All ${writes.join(" + ")} writes are there.`,
     );
-
-    // Members that a lost node left crowded are moved apart, as the Spread condition advises.
-    const { members } = await rig.status();
-    if (members.length === 3 && new Set(members.map(({ node }) => node)).size < 3) {
-      const crowded = members.find((one) =>
-        members.some((other) => other !== one && other.node === one.node),
-      );
-      await space.client.delete(PersistentVolumeClaim, crowded.name);
-      await rig.until((now) => !now.members.some((each) => each.name === crowded.name));
-      await rig.expectWhole();
-    }
+    await Promise.all(rigs.map(spreadOut));
   }
 });
