@@ -93,7 +93,6 @@ test("the manager installs, repairs, upgrades, holds and rolls back, as an accou
     stdout: expect.stringContaining("2.0.0 is installed"),
   });
 
-  await here.patch(Installation, name, { spec: { timeout: "1s" } });
   const sent = proxy.holdReply({
     verb: "write",
     kind: Deployment,
@@ -105,6 +104,7 @@ test("the manager installs, repairs, upgrades, holds and rolls back, as an accou
   proxy.resetConnections();
   sent.release();
   running = await stopping;
+  await here.patch(Installation, name, { spec: { timeout: "1s" } });
   await held(here, name, "RolledBack");
   await at(here, name, "2.0.0");
 
@@ -239,6 +239,13 @@ test("nobody gets an account's rights without being able to impersonate it", asy
   await expect(tenant.patch(Installation, "mine", { spec: { approved: "anything" } })).rejects.toThrow(
     refusal,
   );
+});
+
+test("an uninstall that is run again takes away the rights that it left", async () => {
+  const { shop, home, site } = await scene();
+  await grant(client, await readRecord(client, site), `setpoint-installer.${shop.name}`);
+  await setpoint("uninstall", shop.name, "-n", home);
+  expect(await client.find(ClusterRole, `setpoint-installer:${home}:${shop.name}`)).toBeUndefined();
 });
 
 test("an owned APIService is registered with its certificate, and counts toward health", async () => {

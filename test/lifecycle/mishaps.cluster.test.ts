@@ -7,7 +7,14 @@ import {
   Deployment,
   ValidatingWebhookConfiguration,
 } from "../../src/kinds/index.ts";
-import { advance, packageLabels, readRecord, writeRecord } from "../../src/lifecycle/index.ts";
+import {
+  advance,
+  loadCatalog,
+  nextFor,
+  packageLabels,
+  readRecord,
+  writeRecord,
+} from "../../src/lifecycle/index.ts";
 import { bundleDigest, storeBundle } from "../../src/lifecycle/install/record/bundles.ts";
 import { eventually, until } from "../../src/testing/index.ts";
 import { catalogText } from "./fixtures/bundles.ts";
@@ -62,7 +69,7 @@ test("a rollback that is run again does not return to the newer version", async 
   for (const version of ["1.0.0", "2.0.0", "3.0.0"]) await changeTo(client, home, shop.bundle(version));
   const rollback = (...flags: string[]) =>
     setpoint("rollback", shop.name, "-n", home, "--settle", "0", ...flags);
-  expect(await rollback("--no-wait")).toMatchObject({ code: 0 });
+  expect(await rollback("--no-wait", "--settle", "1h")).toMatchObject({ code: 0 });
   expect((await readRecord(client, site)).pending?.action).toBe("rollback");
   expect(await rollback()).toMatchObject({ code: 0, stdout: expect.stringContaining("2.0.0") });
   expect(await rollback()).toMatchObject(refusal("rolled back from 3.0.0 already"));
@@ -148,4 +155,50 @@ test("a repair does not seize what someone else has made in an object's place", 
     state: "unhealthy",
     message: `ConfigMap ${home}/a belongs to someone else`,
   });
+});
+
+test("a version gets its whole time after a passing refusal, and again when its command is repeated", async () => {
+  const { shop, home, site } = await scene();
+  await changeTo(client, home, shop.bundle("1.0.0"));
+  const slow = { replaces: "1.0.0", image: "broken" };
+  const begun = await (await planFor(client, home, shop.bundle("2.0.0", slow))).start(1);
+  const proxy = await cluster.proxy();
+  proxy.refuse({ verb: "write", kind: Deployment }, 403);
+  const { record, refused } = await advance(proxy.client, begun, Date.now() - 60_000);
+  expect(refused).toBe(true);
+  const untouched = { failures: [], pending: { action: "upgrade", isSent: true } };
+  expect((await advance(client, record, Date.now() - 30_000)).record).toMatchObject(untouched);
+  await setpoint("upgrade", shop.folder("2.0.0", slow), "-n", home, "--no-wait");
+  expect(await readRecord(client, site)).toMatchObject({
+    ...untouched,
+    pending: { action: "upgrade", timeout: 300_000 },
+  });
+});
+
+test("a rollback does not take away what a dependent needs", async () => {
+  const { shop, home } = await scene();
+  const base = newProduct("base");
+  for (const bundle of [
+    base.bundle("0.9.0"),
+    base.bundle("1.0.0"),
+    shop.bundle("1.0.0", { needs: [base.name] }),
+  ])
+    await changeTo(client, home, bundle);
+  expect(await setpoint("rollback", base.name, "-n", home)).toMatchObject(refusal(shop.name));
+});
+
+test("a dependency is not taken from another catalog while one is out of reach", async () => {
+  const { shop, site } = await scene();
+  const base = newProduct("base");
+  const catalogs = await Promise.all(
+    Object.entries({ own: shop.bundle("1.0.0", { needs: [base.name] }), lesser: base.bundle("1.0.0") }).map(
+      ([name, bundle]) => loadCatalog({ path: folderWith({ "all.json": catalogText([bundle]) }) }, { name }),
+    ),
+  );
+  const situation = { record: await readRecord(client, site), others: [] };
+  const spec = { package: shop.name, serviceAccountName: "any", catalog: "own" };
+  const next = (...unavailable: string[]) =>
+    nextFor(client, client, situation, spec, { catalogs, unavailable });
+  expect((await next()).dependencies).toHaveLength(1);
+  expect(await next("trusted")).toEqual({ hold: expect.objectContaining({ reason: "CatalogUnavailable" }) });
 });

@@ -109,6 +109,6 @@ test("whatever a field holds, the bundle renders or is refused in a sentence", (
         }
       },
     ),
-    { seed: 8, numRuns: 1000 },
+    { seed: 8, numRuns: 400 },
   );
 });

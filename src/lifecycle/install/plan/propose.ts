@@ -170,7 +170,7 @@ async function objections(client: Client, record: InstallRecord): Promise<Blocke
 function objectLines(
   before: readonly Rendered[],
   after: readonly Rendered[],
-  { shared, adopted }: Survey,
+  { shared, adopted, existing }: Survey,
 ): string[] {
   const old = new Map(before.map(({ object }) => [identityOf(object), object]));
   const lines = after.flatMap(({ object }) => {
@@ -179,7 +179,7 @@ function objectLines(
     old.delete(id);
     if (Object.hasOwn(adopted, id)) return `adopt ${id}`;
     if (sameJson(object, former)) return [];
-    return `${shared.includes(id) ? "share" : former ? "update" : "create"} ${id}`;
+    return `${shared.includes(id) ? "share" : former || existing.includes(id) ? "update" : "create"} ${id}`;
   });
   return [...lines, ...[...old].map(([id, object]) => `${isCrd(object) ? "leave" : "delete"} ${id}`)];
 }

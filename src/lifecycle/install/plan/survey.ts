@@ -21,6 +21,7 @@ export class Survey {
   readonly warnings: string[] = [];
   readonly crdChanges: CrdChange[] = [];
   readonly shared: string[] = [];
+  readonly existing: string[] = [];
   readonly adopted: Record<string, string> = {};
   readonly #client: Client;
   readonly #claimant: Claimant;
@@ -69,6 +70,7 @@ export class Survey {
     const id = identityOf(intent);
     const claim = claimOf(this.#claimant, intent, live, unchanged);
     if (typeof claim === "object") this.blockers.push({ reason: "NotOwned", message: claim.problem });
+    if (claim === "own") this.existing.push(id);
     if (claim === "share") this.shared.push(id);
     if (claim === "adopt") this.adopted[id] = ownerOf(live) ?? "";
     if (claim !== "own" && claim !== "adopt") return false;
