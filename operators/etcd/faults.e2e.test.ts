@@ -16,7 +16,16 @@ test.concurrent("kills, a wiped first member and a leader that is cut off lose n
     await rig.expectWhole();
   }
   expect(await rig.members()).toEqual(["basic-1", "basic-2", "basic-3"]);
-  expect((await rig.untilCondition("MembersStable", "MemberFlapping", "False")).message).toContain("basic-1");
+  // Outages that follow within seconds count as one, so it may take more.
+  const stability = async () => (await rig.status()).conditions.find(({ type }) => type === "MembersStable");
+  for (let more = 0; more < 10 && !(await stability()).message.includes("basic-1"); more++) {
+    await MISHAPS["kill one"](rig, first);
+    await rig.expectWhole();
+  }
+  expect(await stability()).toMatchObject({
+    reason: "MemberFlapping",
+    message: expect.stringContaining("basic-1"),
+  });
 });
 
 test.concurrent("it scales out and in, though the operator is killed midway", async (context) => {

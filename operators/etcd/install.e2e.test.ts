@@ -7,7 +7,8 @@ import { podAgent } from "setpoint/stateful";
 import { eventually, testCluster, until } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { createEtcd, leadingOperator, spaceFor } from "./fixtures/rig.ts";
+import { createEtcd, LONG, leadingOperator, spaceFor } from "./fixtures/rig.ts";
+import { EtcdCluster } from "./operator.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -77,6 +78,12 @@ test("the sample gives a sound cluster, which causes no writes while it is idle"
     /^rest_client_requests_total.*"(PATCH|POST|DELETE)"/,
     /^controller_runtime_reconcile_total.*etcdcluster/,
   ];
+  // The metrics count the whole operator's requests, and an earlier test's cluster may still be going.
+  await eventually(
+    async () => (await client.list(EtcdCluster, { allNamespaces: true })).items.length === 1,
+    LONG,
+  );
+  await rig.settled();
   const before = await metricsOf(space);
   expect(before(WRITES)).toBeGreaterThan(0);
   expect(before(new RegExp(`^etcd_operator_members_healthy.*"${space.name}"`))).toBe(3);
