@@ -40,7 +40,10 @@ export default defineConfig({
       },
       // Its first test builds controller-runtime.
       { extends: true, test: { name: "bench", include: named("bench.test.ts"), testTimeout: 900_000 } },
-      { extends: true, test: { name: "debian", include: named("debian.test.ts") } },
+      {
+        extends: true,
+        test: { name: "debian", include: named("debian.test.ts"), globalSetup: "test/shared-cluster.ts" },
+      },
       {
         extends: true,
         test: {

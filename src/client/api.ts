@@ -37,6 +37,8 @@ export interface WatchOptions extends SelectOptions {
 export interface WriteOptions extends CallOptions {
   readonly fieldManager?: string;
   readonly dryRun?: boolean;
+  /** What the server does about unknown fields. It warns by default; an apply always refuses them. */
+  readonly fieldValidation?: "Strict" | "Warn" | "Ignore";
   /** Such as "status". For one with a body of another type, such as "scale", use `subresource()`. */
   readonly subresource?: string;
 }
@@ -127,6 +129,8 @@ export interface RawRequest {
   readonly headers?: Readonly<Record<string, string>>;
   /** Sent as JSON. */
   readonly body?: unknown;
+  /** Gives the reply as a `Buffer`, whatever its type. */
+  readonly bytes?: boolean;
   readonly signal?: AbortSignal;
 }
 

@@ -16,6 +16,8 @@ export interface Plan {
   /** The longest that a successful reply may last. */
   readonly totalMs?: number;
   readonly sink?: Sink;
+  /** Gives a successful reply one character for each byte. */
+  readonly binary?: boolean;
 }
 
 /** How one exchange ended. `code` is there if the head of a reply came. */
@@ -103,7 +105,8 @@ class Exchange implements Receiver {
 
   end(): void {
     const chunks = this.#chunks;
-    const body = (chunks.length > 1 ? Buffer.concat(chunks) : chunks[0])?.toString() ?? "";
+    const encoding = this.#plan.binary && isSuccess(this.#code) ? "latin1" : "utf8";
+    const body = (chunks.length > 1 ? Buffer.concat(chunks) : chunks[0])?.toString(encoding) ?? "";
     this.#finish({ ended: "whole", code: this.#code ?? 0, headers: this.#headers, body });
   }
 

@@ -62,7 +62,8 @@ export function callFor(scope: Scope, intent: Intent): Call & { readonly kind: K
     if (dryRun) body = { ...(body as object), dryRun: ["All"] };
   } else if (method !== "GET") {
     const fieldManager = options.fieldManager ?? scope.fieldManager;
-    path = withQuery(path, { fieldManager, dryRun: dryRun ? "All" : undefined });
+    const fieldValidation = intent.patchType === "apply" ? undefined : options.fieldValidation;
+    path = withQuery(path, { fieldManager, fieldValidation, dryRun: dryRun ? "All" : undefined });
   }
   path = withQuery(path, intent.query);
   const metadataOnly = method === "GET" && options.metadataOnly === true;
@@ -134,7 +135,8 @@ export function rawRequest(scope: Scope, raw: RawRequest): Request {
   }
   for (const [name, value] of Object.entries(raw.headers ?? {})) headers[name.toLowerCase()] = value;
   const call = { method, path, body, dryRun, metadataOnly: false };
-  return { call, headers, body: body === undefined ? undefined : stringifyJson(body), signal: raw.signal };
+  const { signal, bytes } = raw;
+  return { call, headers, body: body === undefined ? undefined : stringifyJson(body), signal, bytes };
 }
 
 export function patchTypeOf(patch: unknown): "json" | "merge" {

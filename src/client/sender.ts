@@ -26,6 +26,7 @@ export interface Request {
   readonly headers: OutgoingHttpHeaders;
   readonly body?: string;
   readonly signal?: AbortSignal;
+  readonly bytes?: boolean;
   /** Checks and completes a parsed reply; `undefined` rejects it. Without this, a reply may be any text. */
   decode?(reply: unknown): unknown;
   readonly stream?: (multiplexed: boolean) => Stream;
@@ -188,7 +189,7 @@ export class Sender {
     };
     const plan: Plan = stream
       ? { ...stream, signals, sink: reporting(stream.sink, report) }
-      : { signals, quietMs: this.timing.requestMs };
+      : { signals, quietMs: this.timing.requestMs, binary: request.bytes };
     const outgoing = { method: call.method, path: this.#prefix + call.path, headers, body };
     const outcome = await exchange(connection, outgoing, plan);
 
@@ -241,6 +242,7 @@ function reporting(sink: Sink, report: (code: number, headers: IncomingHttpHeade
 }
 
 function decode({ body, headers }: Outcome & { body: string }, request: Request): unknown {
+  if (request.bytes) return Buffer.from(body, "latin1");
   if (
     !request.decode &&
     !(body && /^application\/([^;]*\+)?json\s*(;|$)/.test(headers["content-type"] ?? ""))

@@ -1,12 +1,13 @@
 import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import { buffer } from "node:stream/consumers";
+import { parseTarget } from "../../client/target.ts";
 import { parseJson, stringifyJson } from "../../wire/json.ts";
 import type { KubeObject } from "../../wire/object.ts";
 import type { Connections } from "./connections.ts";
 import { protobufName } from "./protobuf.ts";
 import { Reply } from "./reply.ts";
-import { isWrite, type ProxiedRequest, parseTarget } from "./request.ts";
+import { isWrite, type ProxiedRequest } from "./request.ts";
 import type { Rules } from "./rules.ts";
 import type { Upstream } from "./upstream.ts";
 import { WatchRelay } from "./watch.ts";

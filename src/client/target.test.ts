@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseTarget } from "./request.ts";
+import { parseTarget } from "./target.ts";
 
 test.each([
   ["GET /version", {}],
