@@ -58,7 +58,11 @@ export function namesOf(options: NameOptions): Names {
 }
 
 /** The CustomResourceDefinition that serves these versions, and stores objects as `storage`. */
-export function crdOf(names: Names, versions: readonly Version[], storage: string): UnknownObject {
+export function crdOf(
+  names: Names,
+  versions: readonly Pick<Version, "name" | "served" | "entry">[],
+  storage: string,
+): UnknownObject {
   const { group, kind, plural, scope, shortNames, categories } = names;
   return {
     apiVersion: "apiextensions.k8s.io/v1",
