@@ -8,12 +8,16 @@ import type { Flag } from "./run-flags/table.ts";
 import { serve } from "./serve.ts";
 import { exitAfter, print, UsageError } from "./terminal.ts";
 
-export async function main(loaded: { readonly default?: unknown }): Promise<void> {
+interface Module {
+  readonly default?: unknown;
+}
+
+/** Takes the operator's module, or a function that makes the operator. */
+export async function main(source: Module | (() => Promise<unknown>)): Promise<void> {
   await exitAfter(async () => {
+    const loaded = typeof source === "function" ? { default: await source() } : source;
     // Compiled CommonJS puts its default one level down.
-    const operator = [loaded.default, (loaded.default as typeof loaded | undefined)?.default].find(
-      isOperator,
-    );
+    const operator = [loaded.default, (loaded.default as Module | undefined)?.default].find(isOperator);
     if (!operator) throw new SetpointError("The image's code exports no operator: build it again.");
     const args = process.argv.slice(2);
     if (args.includes("--help") || args.includes("-h")) return help(operator.name);

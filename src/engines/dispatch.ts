@@ -2,6 +2,7 @@
 import { SetpointError } from "../wire/errors.ts";
 import { isRecord } from "../wire/object.ts";
 import { type Project, type Source, shownFile } from "./files/index.ts";
+import { isHookController, isKudoPackage } from "./files/locate.ts";
 import type { EngineName } from "./files/settings.ts";
 
 const ANSIBLE_KEYS = ["role", "playbook"];
@@ -26,17 +27,6 @@ function refuseTwins(watches: readonly Source[]): void {
     if (seen.has(`${kind}.${group}`)) watch.refuse(`is the second watch of ${kind}: keep one`);
     seen.add(`${kind}.${group}`);
   }
-}
-
-function isHookController({ value }: Source): boolean {
-  return (
-    isRecord(value) && typeof value.apiVersion === "string" && value.apiVersion.startsWith("metacontroller.")
-  );
-}
-
-function isKudoPackage({ value }: Source): boolean {
-  if (!isRecord(value) || "kind" in value) return false;
-  return ["operatorVersion", "tasks", "plans"].some((key) => key in value);
 }
 
 /** Each engine's share of the file. */

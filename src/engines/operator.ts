@@ -59,6 +59,7 @@ function imageOf(project: Project, engines: readonly Engine[]): ImageOptions {
   const helm = images.some(({ programs }) => programs?.includes("helm"));
   return {
     files: [...new Set(files)],
+    needs: [...new Set(images.flatMap(({ needs = [] }) => needs))],
     programs: { ...(helm && { helm: environment().SETPOINT_HELM || "helm" }), ...written?.programs },
   };
 }

@@ -9,6 +9,8 @@ export interface ImageOptions {
    * each platform: `{ "linux/amd64": "./bin/helm-amd64", "linux/arm64": "./bin/helm-arm64" }`.
    */
   readonly programs?: Readonly<Record<string, string | Readonly<Record<string, string>>>>;
+  /** Programs that cannot be copied, such as "ansible-playbook". A base that lacks one fails the build. */
+  readonly needs?: readonly string[];
   /** Installed npm packages to copy rather than bundle: those with native add-ons or data files. */
   readonly packages?: readonly string[];
   /** More entry points, by name, which `helper()` can bring into other Pods. */
@@ -34,15 +36,18 @@ const PACKAGE_NAME = /^(@\w[\w.-]*\/)?\w[\w.-]*$/;
 /** What is wrong with the declaration, if anything. */
 export function imageProblem(image: ImageOptions | undefined): string | undefined {
   if (image === undefined) return undefined;
-  if (!isRecord(image)) return '"image" must be an object with files, programs, packages or scripts';
-  const { files = [], programs = {}, packages = [], scripts = {}, ...rest }: ImageOptions = image;
+  if (!isRecord(image)) return '"image" must be an object with files, programs, needs, packages or scripts';
+  const { files = [], programs = {}, needs = [], packages = [], scripts = {}, ...rest }: ImageOptions = image;
   const [unknown] = Object.keys(rest);
-  if (unknown) return `"image" has no option "${unknown}"; use files, programs, packages or scripts`;
+  if (unknown) return `"image" has no option "${unknown}"; use files, programs, needs, packages or scripts`;
   if (!Array.isArray(files) || !files.every((path) => isPath(path) && !/^([\\/]|\w:)/.test(path))) {
     return '"image.files" must list paths relative to the operator\'s file';
   }
   if (!Array.isArray(packages) || !packages.every((name) => isPath(name) && PACKAGE_NAME.test(name))) {
     return '"image.packages" must list the names of npm packages';
+  }
+  if (!Array.isArray(needs) || !needs.every((name) => isPath(name) && PROGRAM_NAME.test(name))) {
+    return '"image.needs" must list the names of programs';
   }
   const isProgram = (from: unknown): boolean =>
     isPath(from) || (isRecord(from) && Object.values(from).every(isPath));

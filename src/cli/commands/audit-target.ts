@@ -5,6 +5,7 @@ import { bundleTarget } from "../../audit/targets/bundle.ts";
 import { chartTarget } from "../../audit/targets/chart.ts";
 import { manifestsTarget } from "../../audit/targets/manifests.ts";
 import type { Placing, Target } from "../../audit/targets/target.ts";
+import { isEngineFile } from "../../engines/files/locate.ts";
 import { isBundleFolder } from "../../packaging/olm/folder.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { bytesOf } from "../../wire/input.ts";
@@ -13,7 +14,7 @@ import { readYaml } from "../../wire/yaml.ts";
 import type { ConnectFlags } from "../connect.ts";
 import { oneOf } from "../flags.ts";
 import { type InstallFlags, installOptions } from "../install-flags.ts";
-import { locateOperator, shownPath, statOf } from "../load/locate.ts";
+import { isEngineAt, locateOperator, shownPath, statOf } from "../load/locate.ts";
 import { shippedOperators } from "../load/shipped.ts";
 import { UsageError } from "../terminal.ts";
 
@@ -86,18 +87,19 @@ function typeOf(path: string): Type {
   const found = path === "-" ? undefined : statOf(path);
   if (!found) return shippedOperators().has(path) ? "operator" : "manifests";
   if (!found.isDirectory()) {
-    if (/\.[cm]?[jt]s$/.test(path)) return "operator";
+    if (/\.[cm]?[jt]s$/.test(path) || isEngineAt(path)) return "operator";
     return /\.(tgz|tar\.gz)$/.test(path) ? "chart" : "manifests";
   }
   if (isBundleFolder(path)) return "bundle";
   if (statOf(join(path, "Chart.yaml"))) return "chart";
-  return holdsOperator(path) ? "operator" : "manifests";
+  return isEngineAt(path) || holdsOperator(path) ? "operator" : "manifests";
 }
 
 /** Loading an operator runs its code, so any project's index.js is not enough. */
 function holdsOperator(folder: string): boolean {
   try {
     const entry = locateOperator(folder);
+    if (isEngineFile(entry)) return false;
     return basename(entry).startsWith("operator.") || /["']setpoint["']/.test(readFileSync(entry, "utf8"));
   } catch {
     return false;

@@ -1,3 +1,4 @@
+import { isEngineFile } from "../../engines/files/locate.ts";
 import { ruleProblemsOf } from "../../packaging/cel/check.ts";
 import { breakingChanges, type Finding, rollbackWarnings } from "../../packaging/compatibility/compare.ts";
 import { checkedCrd } from "../../packaging/compatibility/read.ts";
@@ -9,7 +10,7 @@ import { stringifyJson } from "../../wire/json.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { crdsInFiles } from "../import/from-files.ts";
 import { loadOperator } from "../load/load.ts";
-import { locateOperator, statOf } from "../load/locate.ts";
+import { isEngineAt, locateOperator, statOf } from "../load/locate.ts";
 import { print, say } from "../terminal.ts";
 
 function crdsIn(operator: Operator): AnyCrd[] {
@@ -33,9 +34,10 @@ export function requireValidRules(operator: Operator): void {
 }
 
 function isOperatorAt(path: string): boolean {
+  if (isEngineAt(path)) return true;
   if (!statOf(path)?.isDirectory()) return /\.[cm]?[jt]s$/.test(path);
   try {
-    return Boolean(locateOperator(path));
+    return !isEngineFile(locateOperator(path));
   } catch {
     return false;
   }

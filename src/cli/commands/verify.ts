@@ -13,7 +13,7 @@ import { stringifyJson } from "../../wire/json.ts";
 import { shellWord } from "../../wire/text.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { durationOf, listOf, oneOf } from "../flags.ts";
-import { compile } from "../load/compile.ts";
+import { compile, endCompiler } from "../load/compile.ts";
 import { evaluate } from "../load/evaluate.ts";
 import { withScratch } from "../load/load.ts";
 import { locateOperator, statOf } from "../load/locate.ts";
@@ -68,6 +68,7 @@ export async function verify(path: string | undefined, flags: VerifyFlags): Prom
     const { subject, options } = await load(path, flags, scratch).catch((error: unknown) => {
       throw new UsageError(messageOf(error));
     });
+    await endCompiler();
     const hooks = { signal: interrupted.signal, progress: progress.say, onTrial: progress.count };
     return verifySubject(subject, { ...options, ...hooks }, (seed, trial) =>
       replayOf(path, flags, seed, trial),

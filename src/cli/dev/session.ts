@@ -1,12 +1,14 @@
 import { dirname, join } from "node:path";
 import type { Client } from "../../client/api.ts";
+import { isEngineFile } from "../../engines/files/locate.ts";
 import type { LogLevel } from "../../runtime/log.ts";
 import type { WebhookServing } from "../../webhooks/options.ts";
-import { compile } from "../load/compile.ts";
+import { compile, endCompiler } from "../load/compile.ts";
 import { withScratch } from "../load/load.ts";
 import { locateOperator, shownPath } from "../load/locate.ts";
 import { say, sayError } from "../terminal.ts";
 import { type ClusterChoice, DevCluster } from "./cluster.ts";
+import { engineSources, possibleEngineSources } from "./engine-sources.ts";
 import { Samples } from "./samples.ts";
 import { Version } from "./version.ts";
 import { Snapshot, until } from "./watch.ts";
@@ -96,6 +98,7 @@ class Session {
       const overtaken = until(() => this.#sources.changed(), AbortSignal.any([signal, settled.signal]));
       const needs = await Promise.race([next.needs, overtaken]);
       if (!needs) return;
+      if (isEngineFile(entry)) this.#narrowTo(engineSources(entry, needs.files));
       await cluster.install(needs.crds, needs.borrowed);
       await this.#stopRunning();
       await cluster.expectWebhooks(needs.registers, webhooks.url);
@@ -119,7 +122,7 @@ class Session {
 
   async #compile(bundle: string): Promise<void> {
     const { entry } = this.#setting;
-    const sources = new Snapshot();
+    const sources = isEngineFile(entry) ? possibleEngineSources(entry, this.#sources) : new Snapshot();
     const sought: string[] = [];
     this.#sources = sources;
     sources.note(entry);
@@ -136,7 +139,14 @@ class Session {
       // Creating the missing file changes its folder.
       for (const folder of sought) sources.note(folder);
       throw error;
+    } finally {
+      await endCompiler();
     }
+  }
+
+  /** Unless that would forget a save. */
+  #narrowTo(sources: Snapshot): void {
+    if (!this.#sources.changed()) this.#sources = sources;
   }
 
   #keep(version: Version): void {

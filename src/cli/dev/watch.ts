@@ -15,6 +15,10 @@ export class Snapshot {
     if (!this.#stamps.has(path)) this.#stamps.set(path, stampOf(path));
   }
 
+  paths(): string[] {
+    return [...this.#stamps.keys()];
+  }
+
   changed(): boolean {
     return [...this.#stamps].some(([path, stamp]) => stampOf(path) !== stamp);
   }

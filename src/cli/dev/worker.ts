@@ -31,6 +31,8 @@ export interface Needs {
   readonly rbac: readonly UnknownObject[];
   /** The name under which it will register webhooks, if it has any. */
   readonly registers?: string;
+  /** The files and folders that it declares for its image, from its own file. */
+  readonly files: readonly string[];
 }
 
 export type Report = { readonly needs: Needs } | { readonly started: true } | { readonly error: string };
@@ -51,7 +53,8 @@ async function work({ bundle, entry, namespace, scope, logLevel, webhooks }: Job
   const registers =
     hasWebhooks(operator) && !webhooks.skip ? registeredName(operator.name, scope) : undefined;
   const borrowed = borrowedKinds(operator).flatMap((kind) => crdOf(kind, operator.name, operator.name));
-  await report({ needs: { name: operator.name, crds: crdsOf(operator), borrowed, rbac, registers } });
+  const files = operator.image?.files ?? [];
+  await report({ needs: { name: operator.name, crds: crdsOf(operator), borrowed, rbac, registers, files } });
   await runProcess(operator, {
     kubeconfig: await granted,
     namespaces: scope,

@@ -1,10 +1,13 @@
+import { writeFile } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, extname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
+import { isEngineFile } from "../../engines/files/locate.ts";
 import { isModule, ownSources } from "../../packaging/sources.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { ownPackage, PACKAGE_ROOT } from "../package.ts";
+import { engineModule } from "./engine-module.ts";
 import { shownPath } from "./locate.ts";
 
 /** Hears what a compilation depends on, even one that fails. */
@@ -24,6 +27,7 @@ const REQUIRED = "required";
  * Packages stay where they are installed, so their native add-ons and data files work.
  */
 export async function compile(entry: string, outfile: string, inputs?: Inputs): Promise<void> {
+  if (isEngineFile(entry)) return writeFile(outfile, engineModule(entry));
   try {
     await esbuild.build({
       ...COMMON,
@@ -50,9 +54,15 @@ export async function compile(entry: string, outfile: string, inputs?: Inputs): 
     const { file = entry, line, column = 0 } = first.location ?? {};
     const place = `${shownPath(resolve(file))}${line ? `:${line}:${column + 1}` : ""}`;
     throw new SetpointError(`${place}: ${first.text}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`);
-  } finally {
-    await esbuild.stop();
   }
+}
+
+/**
+ * Ends the compiler's process, which every compilation in this one shares: any under way would never finish.
+ * So it is only for a command that goes on running after its last.
+ */
+export function endCompiler(): Promise<void> {
+  return esbuild.stop();
 }
 
 function installedPackages(inputs?: Inputs): esbuild.Plugin {

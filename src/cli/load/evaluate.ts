@@ -1,4 +1,5 @@
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { isEngineFile } from "../../engines/files/locate.ts";
 import { isOperator, type Operator } from "../../runtime/operator.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { PACKAGE_ROOT } from "../package.ts";
@@ -32,6 +33,9 @@ async function importBundle(bundle: string, entry: string): Promise<unknown> {
       loading.then((module) => setImmediate(resolve, module.default), reject);
     });
   } catch (error) {
+    // An engine names the place itself. The error's class is another if the caller is not the built package.
+    if (isEngineFile(entry) && error instanceof Error && error.name === "SetpointError")
+      throw new SetpointError(error.message);
     const place = placeOf(error, bundle) ?? shownPath(entry);
     const message = messageOf(error).replaceAll(pathToFileURL(`${PACKAGE_ROOT}dist`).href, "setpoint");
     throw new SetpointError(`${place} failed to load: ${message}`);

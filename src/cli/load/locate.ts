@@ -1,10 +1,10 @@
 import { realpathSync, type Stats, statSync } from "node:fs";
-import { extname, isAbsolute, join, relative } from "node:path";
+import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
+import { describesOperator, engineFileIn, isEngineFile } from "../../engines/files/locate.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { shippedOperators } from "./shipped.ts";
 
 const EXTENSIONS = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"];
-const STEMS = ["operator", "src/operator", "index", "src/index"];
 
 /** The real path of the file that an `<operator>` argument means. A path wins over a shipped operator's name. */
 export function locateOperator(path: string): string {
@@ -18,17 +18,41 @@ export function locateOperator(path: string): string {
   }
   const hidden = shipped.has(path) ? ` For the shipped operator ${path}, work in another folder.` : "";
   if (found.isDirectory()) {
-    const candidates = STEMS.flatMap((stem) => EXTENSIONS.map((ending) => join(path, stem + ending)));
-    const file = candidates.find((candidate) => statOf(candidate)?.isFile());
-    if (file) return realpathSync(file);
+    const file = fileIn(path);
+    if (file) return file;
     throw new SetpointError(
-      `${path === "." ? "This folder" : path} has no operator.ts: name the operator's file, or start one with "setpoint init".${hidden}`,
+      `${path === "." ? "This folder" : path} has no operator.ts, watches.yaml, operator.yaml or hooks.yaml: name the operator's file, or start one with "setpoint init".${hidden}`,
     );
   }
   if (found.isFile() && EXTENSIONS.includes(extname(path))) return realpathSync(path);
+  if (found.isFile() && isEngineFile(path)) return besideItsFiles(path);
   throw new SetpointError(
-    `${path} is not a TypeScript or JavaScript file: give the operator's source.${hidden}`,
+    `${path} is not a TypeScript, JavaScript or YAML file: give the operator's source.${hidden}`,
   );
+}
+
+function fileIn(folder: string): string | undefined {
+  const source = (stem: string): string | undefined =>
+    [stem, `src/${stem}`]
+      .flatMap((each) => EXTENSIONS.map((ending) => join(folder, each + ending)))
+      .find((candidate) => statOf(candidate)?.isFile());
+  const own = source("operator");
+  if (own) return realpathSync(own);
+  const [engine, index] = [engineFileIn(folder), source("index")];
+  // An index.js may be a hook's server, and an operator.yaml may be manifests.
+  if (engine && (!index || describesOperator(engine))) return besideItsFiles(engine);
+  return index && realpathSync(index);
+}
+
+/** The paths in an engine's file start where it is named, even if it is a link, as in a mounted ConfigMap. */
+function besideItsFiles(file: string): string {
+  return join(realpathSync(dirname(file)), basename(file));
+}
+
+/** Whether a YAML file, or a folder, is an engine's operator and not manifests. */
+export function isEngineAt(path: string): boolean {
+  const file = statOf(path)?.isDirectory() ? engineFileIn(path) : path;
+  return file !== undefined && isEngineFile(file) && describesOperator(file);
 }
 
 export function statOf(path: string): Stats | undefined {

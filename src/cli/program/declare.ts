@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { sayError } from "../terminal.ts";
 
 export const OPERATOR =
-  "a TypeScript or JavaScript file, a folder that holds operator.ts, or a shipped operator's name";
+  "a TypeScript file, an engine's file such as watches.yaml, a folder that holds one, or a shipped operator's name";
 
 /** Collects the values of a flag that may be repeated. */
 export function repeated(value: string, earlier: readonly string[] = []): string[] {

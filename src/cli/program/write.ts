@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { DevFlags } from "../commands/dev.ts";
 import type { ImportFlags } from "../commands/import.ts";
+import type { InitFlags } from "../init/engines.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
 import { declare, OPERATOR } from "./declare.ts";
 
@@ -8,7 +9,19 @@ import { declare, OPERATOR } from "./declare.ts";
 export function declareWriting(root: Command, args: readonly string[]): void {
   declare(root, "init", "start a project with an operator, a sample and a test")
     .argument("[folder]", "where to make it", ".")
-    .action(async (folder: string) => (await import("../commands/init.ts")).init(folder));
+    .option("--helm <chart>", "make an operator of this Helm chart, with no TypeScript")
+    .option("--ansible", "make an operator of an Ansible role")
+    .option("--kudo", "make an operator of KUDO plans")
+    .option("--hook", "make an operator of a web hook, in any language")
+    .option(
+      "--kind <name>",
+      "with those: the resource's kind (default: from the chart's or the folder's name)",
+    )
+    .option("--group <domain>", "with those: its group (default: example.com)")
+    .option("--api-version <version>", "with those: its version (default: v1alpha1)")
+    .action(async (folder: string, flags: InitFlags) =>
+      (await import("../commands/init.ts")).init(folder, flags),
+    );
 
   declare(root, "dev", "run an operator on a local control plane, and reload it on save")
     .argument("[operator]", OPERATOR, ".")

@@ -31,10 +31,6 @@ const CRD = z.looseObject({
   }),
 });
 
-export function isCrd({ value }: Source): boolean {
-  return isRecord(value) && value.kind === "CustomResourceDefinition";
-}
-
 /** The kinds that someone else's CRD serves. */
 export function kindsOfCrd(source: Source): EngineKind[] {
   return new OwnCrd(source).kinds.map(({ apiVersion, kind, plural, namespaced }) =>

@@ -4,13 +4,13 @@ import { dirname, join, resolve } from "node:path";
 import type { Controller } from "../../runtime/controller.ts";
 import { Refusal } from "../../schema/node.ts";
 import { apiVersionOf, type EngineKind, engineKind, KindIndex, type KindReference } from "./kinds.ts";
-import { isCrd, kindsOfCrd, OwnCrd } from "./own-crd.ts";
+import { CRD_FOLDERS, isCrd, SETTINGS_FILE } from "./locate.ts";
+import { kindsOfCrd, OwnCrd } from "./own-crd.ts";
 import { type EngineResourceOptions, engineResource, engineStatus } from "./resource.ts";
 import {
   type EngineName,
   parseSettings,
   resolveSettings,
-  SETTINGS_FILE,
   type Settings,
   type WrittenSettings,
 } from "./settings.ts";
@@ -43,8 +43,6 @@ export interface ScaffoldOptions {
   /** The path of a chart, as the user gave it. */
   readonly chart?: string;
 }
-
-const CRD_FOLDERS = ["config/crd/bases", "crds"];
 
 function yamlFilesIn(folder: string): string[] {
   if (!existsSync(folder) || !statSync(folder).isDirectory()) return [];

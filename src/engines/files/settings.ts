@@ -6,7 +6,6 @@ import { goDuration } from "./keys.ts";
 import type { EngineKind, KindIndex } from "./kinds.ts";
 import type { Source } from "./source.ts";
 
-export const SETTINGS_FILE = "setpoint.yaml";
 export const ENGINE_NAMES = ["helm", "ansible", "kudo", "hooks"] as const;
 export type EngineName = (typeof ENGINE_NAMES)[number];
 

@@ -35,6 +35,8 @@ export interface BaseOptions {
   readonly platforms: readonly Platform[] | undefined;
   readonly scratch: string;
   readonly registry: RegistryOptions;
+  /** Programs that must be on its PATH. */
+  readonly needs?: readonly string[] | undefined;
 }
 
 /** Whether the text means an archive or a layout here, and not an image in a registry. */
@@ -45,13 +47,16 @@ export function isArchivePath(text: string): boolean {
 /** The base for each platform: by default, whichever of amd64 and arm64 it has. */
 export async function openBases(
   base: string,
-  { platforms, scratch, registry }: BaseOptions,
+  { platforms, scratch, registry, needs = [] }: BaseOptions,
 ): Promise<Base[]> {
+  // These two hold Node alone, which is known without fetching anything.
+  if (needs[0] && (base === LOCAL_BASE || base === DEFAULT_BASE)) throw lacking(base, needs[0]);
   if (base === LOCAL_BASE) return [await localBase(platforms)];
   const root = isArchivePath(base) ? await readArchive(base, scratch) : await pullBase(base, registry);
   const bases: Base[] = [];
   for (const platform of platforms ?? (await usualPlatformsOf(root))) {
     const image = await selectImage(root, platform);
+    for (const program of needs) if (!(await hasProgram(image, program))) throw lacking(base, program);
     bases.push({ image, name: root.name, node: await nodeOf(image) });
   }
   return bases;
@@ -82,6 +87,24 @@ export function searchPathOf({ config }: Image): string {
   );
 }
 
+async function hasProgram(image: Image, name: string): Promise<boolean> {
+  const places = searchPathOf(image)
+    .split(":")
+    .map((folder) => posix.resolve("/", folder, name));
+  for (const { open, descriptor, source } of image.layers.toReversed()) {
+    for await (const { header } of readTar(open(descriptor), source)) {
+      if (header.type !== "directory" && places.includes(posix.resolve("/", header.name))) return true;
+    }
+  }
+  return false;
+}
+
+function lacking(base: string, program: string): SetpointError {
+  return new SetpointError(
+    `The operator runs ${program}, which the base ${base} lacks: pass --base with an image that has both it and node on its PATH.`,
+  );
+}
+
 /** Its Node is the one that it runs, or else one on its PATH. */
 async function nodeOf(image: Image): Promise<string> {
   const { Entrypoint, Cmd } = image.config.config ?? {};
@@ -89,14 +112,7 @@ async function nodeOf(image: Image): Promise<string> {
     (word) => word !== undefined && posix.basename(word) === "node",
   );
   if (runs?.startsWith("/") || runs === "node") return runs;
-  const places = searchPathOf(image)
-    .split(":")
-    .map((folder) => posix.resolve("/", folder, "node"));
-  for (const { open, descriptor, source } of image.layers.toReversed()) {
-    for await (const { header } of readTar(open(descriptor), source)) {
-      if (header.type !== "directory" && places.includes(posix.resolve("/", header.name))) return "node";
-    }
-  }
+  if (await hasProgram(image, "node")) return "node";
   throw new SetpointError(
     `The base ${image.manifest.source} has no Node: choose one that has node on its PATH.`,
   );

@@ -1,5 +1,4 @@
 import { dirname, posix, resolve } from "node:path";
-import { stop } from "esbuild";
 import { environment } from "../../client/environment.ts";
 import { HELPER_FILES, IN_IMAGE } from "../../runtime/image.ts";
 import { hasWebhooks, type Operator } from "../../runtime/operator.ts";
@@ -47,10 +46,11 @@ interface Code {
 }
 
 export async function makeOperatorImage(build: Build): Promise<OperatorImage> {
-  const code = await codeOf(build).finally(stop);
+  const code = await codeOf(build);
   const { platforms, scratch, registry } = build;
+  const needs = build.operator.image?.needs;
   const images: Image[] = [];
-  for (const base of await openBases(build.base, { platforms, scratch, registry })) {
+  for (const base of await openBases(build.base, { platforms, scratch, registry, needs })) {
     images.push(await imageOn(base, code, build));
   }
   const only = images.length === 1 ? images[0] : undefined;

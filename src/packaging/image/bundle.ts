@@ -2,6 +2,7 @@ import { isBuiltin } from "node:module";
 import { basename, isAbsolute, join, posix, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import * as esbuild from "esbuild";
+import { isEngineFile } from "../../engines/files/locate.ts";
 import { HELPER_FILES } from "../../runtime/image.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Tree } from "../oci/layer.ts";
@@ -75,7 +76,11 @@ export function bundleOperator(
   extra: ReadonlyMap<string, Package>,
 ): Promise<Bundle> {
   const [main, operator] = [project.framework.main, entry].map((path) => JSON.stringify(path));
-  const contents = `import { main } from ${main};\nimport * as loaded from ${operator};\nawait main(loaded);`;
+  const place = JSON.stringify(placeInImage(project.root, entry));
+  const start = isEngineFile(entry)
+    ? `import { engineOperator } from "setpoint/engines";\nawait main(() => engineOperator(${place}));`
+    : `import * as loaded from ${operator};\nawait main(loaded);`;
+  const contents = `import { main } from ${main};\n${start}`;
   return bundle(
     { stdin: { contents, resolveDir: project.root, sourcefile: "(start)" } },
     entry,
