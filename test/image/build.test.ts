@@ -12,6 +12,7 @@ import {
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { folderWith, MAIN, ROOT, setpoint, start } from "../../src/cli/fixtures/cli.ts";
+import { writeProgramImage } from "../../src/packaging/image/programs.ts";
 import { partsOf } from "../../src/packaging/oci/image.ts";
 import { readArchive } from "../../src/packaging/oci/read-archive.ts";
 import { parseReference } from "../../src/packaging/oci/reference.ts";
@@ -333,4 +334,19 @@ describe("bad input", () => {
     expect((await running.ended).code).toBe(1);
     expect([readdirSync(project), readdirSync(TMPDIR)]).toEqual([["operator.ts"], []]);
   });
+});
+
+it("builds an operator that needs a program only on a base that has it", async () => {
+  const project = folderWith({ "operator.ts": operatorWith('{ needs: ["ansible-playbook"] }') });
+  for (const base of ["local", await smallBase()]) {
+    const { code, stderr } = await build(project, base);
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringContaining(`runs ansible-playbook, which the base ${base} lacks`),
+    ]);
+  }
+  const base = join(folderWith(), "base.tar");
+  const files = { "/usr/bin/node": "", "/usr/bin/ansible-playbook": "" };
+  await writeProgramImage(base, { name: "registry.test/base:1", programs: {}, files });
+  expect(await build(project, base)).toMatchObject({ code: 0 });
 });

@@ -1,8 +1,9 @@
-import { chmodSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { folderWith, setpoint } from "../fixtures/cli.ts";
+import { compile } from "./compile.ts";
 
 const IMPORT = 'import { operator } from "setpoint";';
 const EXPORT = 'export default operator({ name: "loaded", controllers: [] });';
@@ -157,9 +158,20 @@ test.each([
 
 test.each([
   ["absent.ts", "absent.ts does not exist"],
-  [".", 'This folder has no operator.ts: name the operator\'s file, or start one with "setpoint init"'],
-  ["a.yaml", "a.yaml is not a TypeScript or JavaScript file"],
+  [".", 'operator.yaml or hooks.yaml: name the operator\'s file, or start one with "setpoint init"'],
+  ["a.yaml", "error: a.yaml holds no operator: give a watches.yaml"],
+  ["a.txt", "a.txt is not a TypeScript, JavaScript or YAML file"],
 ])("the path %s is refused with its remedy", async (path, expected) => {
-  const { code, stderr } = await load(folderWith({ "a.yaml": "" }), path);
+  const { code, stderr } = await load(folderWith({ "a.yaml": "", "a.txt": "" }), path);
   expect([code, stderr]).toEqual([1, expect.stringContaining(expected)]);
+});
+
+test("a compilation that ends does not stop another that is under way", async () => {
+  const chain = Array.from({ length: 30 }, (_, at) => [`${at}.ts`, `export * from "./${at + 1}.ts";`]);
+  const folder = folderWith({ ...Object.fromEntries(chain), "30.ts": 'export const end = "the end";' });
+  const outputs = ["0", "30"].map(async (name) => {
+    await compile(join(folder, `${name}.ts`), join(folder, `${name}.mjs`));
+    return readFileSync(join(folder, `${name}.mjs`), "utf8");
+  });
+  expect(await Promise.all(outputs)).toEqual(Array(2).fill(expect.stringContaining("the end")));
 });

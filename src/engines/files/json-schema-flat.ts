@@ -30,9 +30,10 @@ export function typeOfValue(value: unknown): string {
 
 /** The types that it accepts, or `undefined` for all. */
 export function typesOf(keywords: Keywords): string[] | undefined {
+  const named = [keywords.type].flat().filter((type) => typeof type === "string");
   if (keywords["x-kubernetes-int-or-string"] === true || keywords.format === "int-or-string")
-    return ["integer", "string", ...[keywords.type].flat().filter((type) => typeof type === "string")];
-  if (keywords.type !== undefined) return [keywords.type].flat().map(String);
+    return ["integer", "string", ...named];
+  if (named.length > 0) return named;
   return Array.isArray(keywords.enum) ? keywords.enum.map(typeOfValue) : undefined;
 }
 

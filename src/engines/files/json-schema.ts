@@ -29,7 +29,7 @@ interface Conversion extends StructuralOptions, Walk {
 
 /** The server stores about 1.5 MiB, which the CRD shares with its record of field managers. */
 const MOST_BYTES = 600_000;
-const MOST_STEPS = 50_000;
+const MOST_STEPS = 30_000;
 const DEPTHS = [24, 12, 8, 6, 4, 3, 2, 1];
 
 /** The schema of an object. One that is too large loses its descriptions, and then its deeper levels. */
