@@ -86,6 +86,8 @@ export interface Context<
     object: NoInfer<Named<InputOf<K>>>,
     options?: ChildOptions,
   ): Promise<ObjectOf<K>>;
+  /** What makes an object that is written with `client` a child: watched, in `children`, and never pruned. */
+  childMarks(): { readonly labels: Labels; readonly annotations: Readonly<Record<string, string>> };
   /** Spares an applied child from pruning in this reconcile, and leaves it as it is. */
   keep<K extends Kind>(kind: Declared<K, Owns, "owns">, child: Reference): void;
   /** Deletes a child, or any object of a kind in `deletes`, at once. An absent one is no error. */
@@ -122,14 +124,16 @@ export interface Context<
       readonly status: boolean | "Unknown";
       readonly reason: string;
       readonly message?: string;
+      /** More fields, for a CRD whose conditions allow them; `null` removes one. */
+      readonly extra?: Readonly<Record<string, unknown>>;
     } | null,
   ): void;
   /** Writes the status now, and throws if the object changed since this reconcile read it. */
   persist(): Promise<void>;
   /** Ends the reconcile as not ready yet. Nothing is pruned, and it is tried again on a change or a timer. */
   waiting(reason: string, message?: string): Waiting;
-  /** Runs the reconcile again after this long at the latest. */
-  requeueAfter(delay: Duration): void;
+  /** Runs the reconcile again after this long at the latest. In the `background`, fresh changes go first. */
+  requeueAfter(delay: Duration, options?: { readonly background?: boolean }): void;
   /** Records a Kubernetes Event on the object, best effort. */
   event(reason: string, message: string, type?: "Normal" | "Warning"): void;
   /** One series of a metric from `counter`, `gauge` or `histogram`: `ctx.metric(backups, { result }).add()`. */

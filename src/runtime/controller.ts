@@ -1,7 +1,7 @@
 import type { Kind, ObjectOf } from "../schema/kind.ts";
 import { type Duration, milliseconds } from "../wire/duration.ts";
 import { SetpointError } from "../wire/errors.ts";
-import { isDnsLabel } from "../wire/names.ts";
+import { isDnsLabel, isLabelKey } from "../wire/names.ts";
 import type { Stored } from "../wire/object.ts";
 import { type Requirement, requirementsOf, type Selector } from "../wire/selector.ts";
 import type { Context, Waiting } from "./context.ts";
@@ -68,6 +68,8 @@ export interface ControllerOptions<
   /** The deadline of each reconcile; two minutes by default. */
   readonly timeout?: Duration;
   readonly triggers?: readonly Trigger[];
+  /** The finalizer's name, in place of the generated one, such as that of an operator which this one replaces. */
+  readonly finalizer?: string;
   /** Brings the world in line with the object. */
   readonly reconcile: NoInfer<Step<ObjectOf<Primary>, Context<Primary, Owns, Reads, Writes, Deletes>>>;
   /** Cleans up before the object goes. A finalizer holds the object until this neither throws nor waits. */
@@ -90,6 +92,7 @@ export interface Controller {
   readonly concurrency: number;
   readonly timeout: number;
   readonly triggers: readonly Trigger[];
+  readonly finalizer?: string;
   readonly reconcile: Step<Stored, Context>;
   readonly finalize?: Step<Stored, Context>;
 }
@@ -120,6 +123,7 @@ export function controller<
     concurrency: options.concurrency ?? 16,
     timeout: milliseconds(options.timeout ?? "2m"),
     triggers: options.triggers ?? [],
+    finalizer: options.finalizer,
     reconcile: options.reconcile as unknown as Controller["reconcile"],
     finalize: options.finalize as unknown as Controller["finalize"],
   };
@@ -155,6 +159,8 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
   );
   if (twice) return `"reads" has ${twice.kind} twice; name it once, with all the fields that are read`;
   if (!Number.isInteger(concurrency) || concurrency < 1) return "concurrency must be a whole number from 1";
+  if (declared.finalizer !== undefined && !isLabelKey(declared.finalizer))
+    return `its finalizer "${declared.finalizer}" must be a name such as example.com/cleanup`;
   if (timeout <= 0) return "timeout must be more than zero";
   if (!["standard", "fields", "none"].includes(status))
     return 'status must be "standard", "fields" or "none"';

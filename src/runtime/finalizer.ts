@@ -4,5 +4,5 @@ import type { Operator } from "./operator.ts";
 
 /** It is stored in users' clusters: see docs/stored-formats.md. */
 export function finalizerOf(operator: Operator, controller: Controller): string {
-  return `setpoint.dev/${labelValue(`${operator.name}.${controller.name}`)}`;
+  return controller.finalizer ?? `setpoint.dev/${labelValue(`${operator.name}.${controller.name}`)}`;
 }

@@ -203,7 +203,7 @@ export class ControllerLoop {
   #planNext(
     object: Stored,
     memory: Memory,
-    { result, incomplete, requeueAt }: Conclusion,
+    { result, incomplete, requeueAt, background }: Conclusion,
   ): number | undefined {
     const key = keyOf(object.metadata);
     if (!this.wiring.authority.permitFor(key)) return undefined;
@@ -216,7 +216,8 @@ export class ControllerLoop {
     if (retrying) delay = Math.min(backoff(memory.failures, 50, 300_000), Math.max(asked, 1000));
     else if (result === "waiting") delay = Math.min(backoff(memory.waits, 1000, 30_000), asked);
     if (delay === Infinity || result === "finalized") return undefined;
-    this.queue.after(key, delay, () => this.enqueue(key, { type: retrying ? "retry" : "timer" }));
+    const priority = background ? "backlog" : "fresh";
+    this.queue.after(key, delay, () => this.enqueue(key, { type: retrying ? "retry" : "timer" }, priority));
     return delay;
   }
 }

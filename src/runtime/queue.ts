@@ -1,4 +1,4 @@
-/** "fresh" is a change that someone is waiting on; "backlog" is what was found at start-up. */
+/** "fresh" is a change that someone is waiting on; "backlog" is what was found at start-up, and periodic work. */
 export type Priority = "fresh" | "backlog";
 
 /** The backlog gets one turn in this many, so that constant change cannot starve it. */

@@ -3,6 +3,7 @@ import type { Kind } from "../../schema/kind.ts";
 import { type Duration, milliseconds } from "../../wire/duration.ts";
 import { isDnsLabel, isDnsSubdomain } from "../../wire/names.ts";
 import type { Children } from "../children/children.ts";
+import { marked } from "../children/family.ts";
 import { patch } from "../children/patch.ts";
 import type { ChildOptions, Context, Reference, Waiting } from "../context.ts";
 import { Held } from "../held.ts";
@@ -20,6 +21,7 @@ import { get, list } from "./reads.ts";
 export interface Requests {
   waiting?: Waiting;
   requeueAt?: number;
+  background?: boolean;
   /** A `persist` found the object changed, even if the reconcile caught the error. */
   superseded?: boolean;
 }
@@ -54,6 +56,10 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
       calls.follow("apply", "writes", () => children.ensure("applied", kind, object, options)),
     create: (kind: Kind, object: object, options?: ChildOptions) =>
       calls.follow("create", "writes", () => children.ensure("created", kind, object, options)),
+    childMarks: () => {
+      const { labels, annotations } = marked(pass, {}, "retained");
+      return { labels, annotations };
+    },
     keep: (kind: Kind, child: Reference) => children.keep(kind, child),
     delete: (kind: Kind, object: Reference) =>
       calls.follow("delete", "writes", () => children.delete(kind, object)),
@@ -81,8 +87,11 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
       requests.waiting = { reason, message: message ?? (legalReason(reason) === reason ? "" : reason) };
       return requests.waiting;
     },
-    requeueAfter: (delay: Duration) => {
-      requests.requeueAt = Math.min(requests.requeueAt ?? Infinity, performance.now() + milliseconds(delay));
+    requeueAfter: (delay: Duration, options?: { background?: boolean }) => {
+      const at = performance.now() + milliseconds(delay);
+      if (at >= (requests.requeueAt ?? Infinity)) return;
+      requests.requeueAt = at;
+      requests.background = options?.background;
     },
     event: (reason: string, message: string, type: "Normal" | "Warning" = "Normal") => {
       pass.demandActive();

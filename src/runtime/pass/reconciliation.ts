@@ -26,6 +26,7 @@ import { contextOf, type Parts } from "./reconcile-context.ts";
 /** How a reconcile ended, and what it asked to happen next. Its text is redacted. */
 export interface Conclusion extends Outcome {
   readonly requeueAt?: number;
+  readonly background?: boolean;
   /** A write failed and the reconcile carried on, so it must be retried whatever its result. */
   readonly incomplete: boolean;
 }
@@ -59,7 +60,8 @@ export class Reconciliation {
     if (outcome.result !== "superseded") {
       outcome = await this.#conclude(outcome).catch((error: unknown) => this.#redacted(outcomeOf(error)));
     }
-    return merged(outcome, { requeueAt: requests.requeueAt, incomplete: calls.failed });
+    const { requeueAt, background } = requests;
+    return merged(outcome, { requeueAt, background, incomplete: calls.failed });
   }
 
   async #act(): Promise<Outcome> {

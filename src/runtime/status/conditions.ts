@@ -1,7 +1,9 @@
 import { type Condition, merged } from "../../wire/object.ts";
 import type { Outcome } from "../outcome.ts";
 
-export type ConditionState = Pick<Condition, "status" | "reason" | "message">;
+export type ConditionState = Pick<Condition, "status" | "reason" | "message"> & {
+  readonly extra?: Readonly<Record<string, unknown>>;
+};
 
 /** Changes to a status. In both maps, `null` removes the entry. */
 export interface StatusEdit {
@@ -49,6 +51,11 @@ export function standardEdit(
   };
 }
 
+function withExtra(before: Condition | undefined, extra: object): Condition {
+  const fields = Object.entries({ ...before, ...extra }).filter(([, value]) => value !== null);
+  return Object.fromEntries(fields) as unknown as Condition;
+}
+
 /** The status after the edits. Fields and conditions that they do not name stay as they are. */
 export function editStatus(
   stored: StoredStatus | undefined,
@@ -68,7 +75,7 @@ export function editStatus(
       const before = conditions.get(type);
       if (!state) conditions.delete(type);
       else {
-        const condition = merged(before, {
+        const condition = merged(state.extra ? withExtra(before, state.extra) : before, {
           type,
           status: state.status,
           reason: legalReason(state.reason),

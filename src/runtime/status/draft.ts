@@ -40,7 +40,11 @@ export class StatusDraft {
       );
     }
     const status = state?.status === "Unknown" ? "Unknown" : state?.status ? "True" : "False";
-    this.#conditions.set(type, state && { status, reason: state.reason, message: state.message ?? "" });
+    const extra = state?.extra && (plainJson(state.extra, "extra") as Record<string, unknown>);
+    this.#conditions.set(
+      type,
+      state && { status, reason: state.reason, message: state.message ?? "", extra },
+    );
   }
 
   /** Empties the draft, and returns what it held with Secrets' values hidden. */
@@ -51,7 +55,12 @@ export class StatusDraft {
       conditions: new Map(
         [...this.#conditions].map(([type, state]) => [
           type,
-          state && { ...state, reason: pass.redact(state.reason), message: pass.redact(state.message) },
+          state && {
+            ...state,
+            reason: pass.redact(state.reason),
+            message: pass.redact(state.message),
+            extra: pass.redact(state.extra),
+          },
         ]),
       ),
     };
