@@ -36,6 +36,12 @@ test("short values are hidden only as words, and tiny or public ones not at all"
   );
 });
 
+test("a revealed text stays whole though it holds a value, which is still hidden elsewhere", () => {
+  const redactor = hiding("shop");
+  redactor.reveal("Service/shop");
+  expect(redactor.json(["Service/shop", "user shop"])).toEqual(["Service/shop", "user [redacted]"]);
+});
+
 test("a log takes anything, cleans all its text, and keeps its own fields", () => {
   const entries = [];
   const log = new Log((entry) => entries.push(entry), "info").child({ name: "a" }, (text) =>

@@ -48,6 +48,7 @@ export class Redactor {
   }
 
   text(text: string): string {
+    if (this.#revealed.has(text)) return text;
     this.#longestFirst ??= [...this.#forms]
       .filter((form) => !this.#revealed.has(form))
       .sort((a, b) => b.length - a.length);

@@ -42,9 +42,11 @@ try {
   for (const job of jobs.filter((each) => !due.includes(each)))
     judge(job, JSON.parse(readFileSync(job.file, "utf8")));
   const kubeconfig = flags.kubeconfig ?? (due.length > 0 && (await startPlane()));
-  const env = due.some(({ name }) => name === "example-bucket") ? { S3_ENDPOINT: await startS3() } : {};
+  const servers = {};
+  for (const [name, start] of Object.entries({ "example-bucket": startS3, "example-gitops": startGit }))
+    if (due.some((job) => job.name === name)) servers[name] = await start();
   const drain = async (queue) => {
-    for (let job = queue.shift(); job; job = queue.shift()) await run(job, kubeconfig, env);
+    for (let job = queue.shift(); job; job = queue.shift()) await run(job, kubeconfig, servers[job.name]);
   };
   await Promise.all(Array.from({ length: flags.jobs }, () => drain(due)));
 } finally {
@@ -66,18 +68,29 @@ async function startPlane() {
   return plane.kubeconfig;
 }
 
-function startS3() {
+function fixture(name) {
   return withScratch(async (folder) => {
-    await compile(join(ROOT, "examples/fixtures/s3.ts"), join(folder, "s3.mjs"));
-    const fixture = await import(pathToFileURL(join(folder, "s3.mjs")).href);
-    return (await fixture.startS3((end) => endings.push(end))).endpoint;
+    await compile(join(ROOT, `examples/fixtures/${name}.ts`), join(folder, "fixture.mjs"));
+    return import(pathToFileURL(join(folder, "fixture.mjs")).href);
   });
 }
 
-async function run(job, kubeconfig, env) {
+async function startS3() {
+  const { endpoint } = await (await fixture("s3")).startS3((end) => endings.push(end));
+  return { env: { S3_ENDPOINT: endpoint } };
+}
+
+async function startGit() {
+  const sample = readFileSync(join(ROOT, "examples/gitops/samples/basic.yaml"), "utf8");
+  const { origin, scenario } = await (await fixture("git")).startScenario((end) => endings.push(end), sample);
+  return { env: { GIT_SERVERS: origin }, more: ["--scenario", scenario] };
+}
+
+async function run(job, kubeconfig, { env, more = [] } = {}) {
   const only = flags.targeted && job.family ? ["--only", job.family] : [];
   const args = [
     ...(await job.args()),
+    ...more,
     ...only,
     "--seed",
     job.seed,

@@ -228,6 +228,8 @@ export class Traffic implements Tap {
     const message = String((reply as Partial<Status> | undefined)?.message);
     // Quotas, admission and a namespace that is going answer 403 too, and no role would help there.
     if (!DENIED.test(message)) return;
+    // The roles of an account that the operator acts as are its user's business.
+    if (headers["impersonate-user"] && !message.includes(" cannot impersonate ")) return;
     // After a 404, kubectl asks whether the namespace exists, only to word its error.
     if (verb === "get" && resource === "namespaces" && String(headers["user-agent"]).startsWith("kubectl"))
       return;
