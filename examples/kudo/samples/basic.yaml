@@ -1,0 +1,7 @@
+apiVersion: example.com/v1
+kind: FileServer
+metadata:
+  name: basic
+spec:
+  parameters:
+    LISTING: json

@@ -1,0 +1,3 @@
+kudo:
+  group: example.com
+  kind: FileServer
