@@ -23,7 +23,9 @@ export class Redactor {
     this.#revealed = new Set(known);
   }
 
-  hideSecret({ data, stringData }: SecretData): void {
+  hideSecret({ data, stringData, type }: SecretData & { readonly type?: unknown }): void {
+    // Each of Helm's records is a large archive that no text quotes.
+    if (type === "helm.sh/release.v1") return;
     for (const encoded of Object.values(data ?? {})) {
       if (typeof encoded !== "string") continue;
       // An author who forgot to encode the value has put the secret itself here.

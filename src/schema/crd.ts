@@ -25,7 +25,7 @@ export interface Names extends NameOptions {
   readonly scope: "Namespaced" | "Cluster";
 }
 
-function pluralOf(singular: string): string {
+export function pluralOf(singular: string): string {
   if (/(s|x|z|ch|sh)$/.test(singular)) return `${singular}es`;
   return /[^aeiou]y$/.test(singular) ? `${singular.slice(0, -1)}ies` : `${singular}s`;
 }

@@ -55,8 +55,12 @@ export async function renderChart(
 }
 
 /** A name that passes this cannot be taken for a flag. */
+export function isReleaseName(name: string): boolean {
+  return isDnsSubdomain(name) && name.length <= MAX_RELEASE_NAME;
+}
+
 export function demandReleaseName(name: string): void {
-  if (isDnsSubdomain(name) && name.length <= MAX_RELEASE_NAME) return;
+  if (isReleaseName(name)) return;
   throw new ChartError(
     `"${oneLine(name, 80)}" cannot name a Helm release: use at most ${MAX_RELEASE_NAME} lower-case letters, digits, dots and dashes.`,
   );

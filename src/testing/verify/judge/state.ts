@@ -41,6 +41,31 @@ const KEPT_TYPES = [
   "apiextensions.k8s.io/CustomResourceDefinition",
 ];
 
+const HELM_REVISION = /^(Secret \S*sh\.helm\.release\.v1\..+)\.v\d+$/;
+
+/** Helm keeps a Secret for each revision, and how many it took depends on the way. Only its last one counts. */
+function withoutHelmHistory(sightings: readonly Sighting[]): Sighting[] {
+  const releaseOf = ({ address }: Sighting): string | undefined =>
+    HELM_REVISION.exec(titleOf(address, ""))?.[1];
+  const numberOf = ({ object }: Sighting): number => Number(object.metadata.labels?.version);
+  return sightings.flatMap((each) => {
+    const release = releaseOf(each);
+    if (release === undefined) return each;
+    if (sightings.some((other) => releaseOf(other) === release && numberOf(other) > numberOf(each)))
+      return [];
+    const {
+      modifiedAt: _modified,
+      createdAt: _created,
+      version: _version,
+      ...labels
+    } = each.object.metadata.labels ?? {};
+    return {
+      ...each,
+      object: { ...each.object, data: undefined, metadata: { ...each.object.metadata, labels } },
+    };
+  });
+}
+
 /** "Deployment web", with the namespace if it is not the scenario's. */
 export function titleOf({ kind, namespace, name }: Address, home: string): string {
   if (kind.group === "" && kind.kind === "Namespace" && name === home) return "Namespace of the scenario";
@@ -70,11 +95,13 @@ export function shapesOf({ namespace, standsFor, sightings }: Snapshot, varies: 
   const counts = new Map<string, number>();
   const aliases = new Map<string, string>();
   const owners = new Map<string, string>();
-  const titled = sightings.map((sighting) => {
+  const titled = withoutHelmHistory(sightings).map((sighting) => {
     const { address, object, origin } = sighting;
     let title = titleOf(address, namespace);
     const { generateName, uid } = object.metadata;
-    if (origin !== "scenario" && (generateName || varies(title, object.kind))) {
+    const release = HELM_REVISION.exec(title)?.[1];
+    if (release) title = release;
+    else if (origin !== "scenario" && (generateName || varies(title, object.kind))) {
       const stem = `${object.kind} ${generateName ?? ""}*`;
       counts.set(stem, (counts.get(stem) ?? 0) + 1);
       title = `${stem}${counts.get(stem) === 1 ? "" : ` #${counts.get(stem)}`}`;

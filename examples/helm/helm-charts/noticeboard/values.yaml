@@ -1,0 +1,3 @@
+notice: Nothing to report.
+replicas: 1
+image: busybox:1.37

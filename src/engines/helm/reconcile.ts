@@ -1,0 +1,143 @@
+import type { Waiting } from "../../runtime/context.ts";
+import { ReconcileError, TerminalError } from "../../runtime/outcome.ts";
+import { readiness } from "../../runtime/readiness.ts";
+import { messageOf } from "../../wire/errors.ts";
+import { isRecord, type Stored, type UnknownObject } from "../../wire/object.ts";
+import { backoff } from "../../wire/time.ts";
+import { goDuration } from "../files/index.ts";
+import { demandReleaseName } from "../programs/chart.ts";
+import { dropOldFinalizer } from "./finalize.ts";
+import { adoptUnchanged, objectionTo } from "./release/adoption.ts";
+import { deploy, isCurrent, preview } from "./release/deploy.ts";
+import { lastGood, objectsOf, type Release, type Revision } from "./release/record.ts";
+import { repair } from "./release/repair.ts";
+import { SDK, type Site } from "./release/site.ts";
+
+interface Deployed {
+  readonly chart: Release["chart"]["metadata"];
+  readonly objects: readonly UnknownObject[];
+}
+
+/** What one resource's reconciles remember. A restart costs one read, or one early retry. */
+interface Memory extends Disposable {
+  deployed?: Deployed & { readonly version: string };
+  failure?: { readonly of: string; readonly count: number; readonly until: number; readonly error: unknown };
+}
+
+const [FIRST_RETRY, LAST_RETRY] = [500, 600_000];
+
+export async function reconcile(site: Site): Promise<Waiting | void> {
+  const { ctx } = site;
+  const memory = ctx.hold("release", (): Memory => ({ [Symbol.dispose]: () => {} }));
+  clearSdkStatus(site);
+  try {
+    demandReleaseName(site.name);
+  } catch (error) {
+    throw new TerminalError("InvalidName", messageOf(error));
+  }
+  if (await dropOldFinalizer(site)) return ctx.waiting("Adopting");
+
+  let history = await site.history();
+  let planned: Deployed | undefined;
+  if (isCurrent(site, history.at(-1))) memory.failure = undefined;
+  else {
+    planned = await attempt(site, memory, history);
+    history = await site.liveHistory();
+  }
+  const { failure } = memory;
+  const reason = failure?.error instanceof ReconcileError ? failure.error.reason : "ReleaseError";
+  ctx.condition(
+    "ReleaseFailed",
+    failure ? { status: true, reason, message: messageOf(failure.error) } : null,
+  );
+  const latest = history.at(-1);
+  const isOurs = reason !== "ReleaseNotOwned";
+  const deployed =
+    planned ?? (latest?.status === "deployed" && isOurs ? await recall(site, memory, latest) : undefined);
+  const isDeployed = deployed !== undefined || (isOurs && lastGood(history) !== undefined);
+  ctx.condition("Deployed", { status: isDeployed, reason: isDeployed ? "ReleaseDeployed" : "NotDeployed" });
+  if (deployed) report(site, deployed);
+  if (failure) {
+    ctx.requeueAfter(Math.max(0, failure.until - performance.now()));
+    if (deployed) await repair(site, deployed.objects).catch(() => {});
+    throw failure.error;
+  }
+  if (!deployed) return ctx.waiting("ReleaseChanged", "Someone else is changing the release.");
+  const objects = await repair(site, deployed.objects);
+  const period =
+    goDuration.safeParse(site.parent.metadata.annotations?.[`${SDK}reconcile-period`]).data ??
+    site.blueprint.period;
+  if (period > 0) ctx.requeueAfter(period, { background: true });
+  return healthOf(site, objects);
+}
+
+/**
+ * Runs helm, unless it has just failed on the same inputs: its own writes wake the resource, so the runtime's
+ * backoff alone would not pace it. Under `plan`, it resolves to what would be deployed.
+ */
+async function attempt(
+  site: Site,
+  memory: Memory,
+  cached: readonly Revision[],
+): Promise<Deployed | undefined> {
+  const { ctx, blueprint, parent } = site;
+  const stranger =
+    cached.find(({ metadata }) => !site.isLabelled(metadata)) && cached.at(-1)?.metadata.annotations;
+  const of = JSON.stringify([site.inputs, parent.metadata.annotations, stranger ?? null]);
+  const earlier = memory.failure?.of === of ? memory.failure : undefined;
+  if (earlier && performance.now() < earlier.until) return undefined;
+  memory.failure = undefined;
+  try {
+    await using session = await blueprint.helm.open(site);
+    const history = await site.liveHistory();
+    const latest = history.at(-1);
+    const objection = await objectionTo(site, session, history);
+    if (objection) throw new ReconcileError("ReleaseNotOwned", objection);
+    if (isCurrent(site, latest) || (latest && (await adoptUnchanged(site, session, latest))))
+      return undefined;
+    const act = `helm ${lastGood(history) ? "upgrade" : "install"} ${site.name}, with its hooks`;
+    if (await ctx.effect(act, () => deploy(site, session, history).then(() => true))) return undefined;
+    const release = await preview(site, session, history);
+    return { chart: blueprint.chart, objects: objectsOf(release) };
+  } catch (error) {
+    const count = (earlier?.count ?? 0) + 1;
+    memory.failure = {
+      of,
+      count,
+      error,
+      until: performance.now() + backoff(2 * count - 1, FIRST_RETRY, LAST_RETRY),
+    };
+    return undefined;
+  }
+}
+
+async function recall(site: Site, memory: Memory, revision: Revision): Promise<Deployed> {
+  const version = `${revision.metadata.uid} ${revision.metadata.resourceVersion}`;
+  if (memory.deployed?.version === version) return memory.deployed;
+  const release = await site.read(revision);
+  memory.deployed = { version, chart: release.chart.metadata, objects: objectsOf(release) };
+  return memory.deployed;
+}
+
+/** Operator SDK puts the whole manifest and the chart's notes in the status, Secrets and all. */
+function clearSdkStatus({ ctx, parent }: Site): void {
+  const reported = parent.status?.deployedRelease;
+  if (isRecord(reported) && "manifest" in reported) ctx.status({ deployedRelease: { name: reported.name } });
+  for (const type of ["Initialized", "Irreconcilable"]) ctx.condition(type, null);
+}
+
+function report({ ctx, name }: Site, { chart }: Deployed): void {
+  ctx.status({
+    deployedRelease: { name, chart: ctx.reveal(chart.name), version: ctx.reveal(chart.version) },
+  });
+}
+
+function healthOf({ ctx }: Site, objects: readonly Stored[]): Waiting | undefined {
+  const unready = objects
+    .map((object) => ({ object, ...readiness(object) }))
+    .filter(({ state }) => state !== "ready");
+  const worst = unready.find(({ state }) => state === "failed") ?? unready[0];
+  if (!worst) return undefined;
+  const message = `${worst.object.kind} ${worst.object.metadata.name}: ${worst.message}`;
+  return ctx.waiting(worst.state === "failed" ? "Unhealthy" : "Progressing", message);
+}
