@@ -187,7 +187,12 @@ test.concurrent("a commit that is refused halfway is undone, and deletes nothing
   const bad = push(mapFiles({ a: "2", c: "2", z: "2" }));
   expect((await failing("RolledBack", bad)).commit).toBe(first);
   expect(await maps()).toEqual({ a: "1", b: "1", c: "2" });
-  await at(push(mapFiles({ a: "3" })));
+  proxy.refuse({ verb: "delete", name: "b", times: Infinity }, 403);
+  const last = push(mapFiles({ a: "3" }));
+  expect((await failing("PruneFailed", "Cannot delete ConfigMap/b")).commit).toBe(last);
+  expect(await maps()).toEqual({ a: "3", b: "1" });
+  proxy.releaseAll();
+  await at(last);
   expect(await maps()).toEqual({ a: "3" });
 });
 

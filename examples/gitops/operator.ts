@@ -74,7 +74,7 @@ const gitSyncs = controller(GitSync, {
 
   async reconcile(sync, ctx) {
     // Git has no watch, and the kinds are not known ahead, so commits and drift are found by looking again.
-    ctx.requeueAfter(sync.spec.intervalSeconds * 1000);
+    ctx.requeueAfter(sync.spec.intervalSeconds * 1000, { background: true });
     const set = objectsOf(sync, ctx);
     let healthy: Revision | undefined = sync.status?.healthy;
     let trial: Trial | undefined = sync.status?.trial;
@@ -115,15 +115,15 @@ const gitSyncs = controller(GitSync, {
     const isOnHealthy = !applied || !trial;
     applied ??= await apply(healthy);
 
-    try {
-      if (problem) return ctx.waiting(problem.reason, problem.message);
-      // What a commit removes stays until that commit is healthy, so going back loses nothing.
-      if (isOnHealthy && trial?.failure?.reason !== "ApplyFailed") await set.prune();
-      await forgetAllBut(ctx, [healthy?.secret, trial?.secret]);
-    } finally {
-      // After the last `persist`, so that a commit never stands beside the `Ready` of the one before it.
-      if (applied) ctx.status({ commit: (isOnHealthy ? healthy : trial)?.commit });
-    }
+    // What a commit removes stays until that commit is healthy, so going back loses nothing.
+    const mayPrune = !problem && isOnHealthy && trial?.failure?.reason !== "ApplyFailed";
+    const undeleted = mayPrune ? await set.prune() : undefined;
+    if (!problem) await forgetAllBut(ctx, [healthy?.secret, trial?.secret]);
+    // After the last `persist`, so that a commit never stands beside the `Ready` of the one before it.
+    if (applied) ctx.status({ commit: (isOnHealthy ? healthy : trial)?.commit });
+
+    if (problem) return ctx.waiting(problem.reason, problem.message);
+    if (undeleted) return ctx.waiting("PruneFailed", undeleted);
     if (!applied)
       return ctx.waiting("RevisionLost", "The revision's Secret has gone, and will be made again.");
     if (isOnHealthy && trial?.failure && applied.state !== "refused")

@@ -113,16 +113,20 @@ export class AppliedSet {
     return worst ?? { state: "ready", message: "" };
   }
 
-  /** Deletes what the last `apply` left out. Before one, or after one that was refused, it does nothing. */
-  async prune(): Promise<void> {
+  /**
+   * Deletes what the last `apply` left out. Before one, or after one that was refused, it does nothing.
+   * If the server refuses a deletion, it resolves to why, and the inventory stays as it is.
+   */
+  async prune(): Promise<string | undefined> {
     const applied = this.#applied;
     const stale = this.#inventory.filter((entry) => !applied?.has(entry));
-    if (!applied || stale.length === 0) return;
+    if (!applied || stale.length === 0) return undefined;
     // This fails if the parent has changed, and may want those objects again.
     await this.#record(this.#inventory);
     // One object can go by two entries, such as a cluster-scoped one whose manifest named a namespace.
-    await this.#remove(stale, () => true, new Set(applied.values()));
-    await this.#record(applied.keys());
+    const refusal = await this.#remove(stale, () => true, new Set(applied.values()));
+    if (!refusal) await this.#record(applied.keys());
+    return refusal;
   }
 
   /**
@@ -132,7 +136,8 @@ export class AppliedSet {
   async finalize(): Promise<void> {
     const { parent } = this.#options;
     if (parent.metadata.finalizers?.includes("orphan")) return;
-    await this.#remove(this.#inventory, (namespace) => !isWithinReach(parent, namespace), new Set());
+    const refusal = await this.#remove(this.#inventory, (namespace) => !isWithinReach(parent, namespace));
+    if (refusal) throw new SetpointError(refusal);
   }
 
   async #record(entries: Iterable<string>): Promise<void> {
@@ -166,10 +171,10 @@ export class AppliedSet {
   async #remove(
     entries: readonly string[],
     isDue: (namespace: string | undefined) => boolean,
-    spared: ReadonlySet<string>,
-  ): Promise<void> {
+    spared: ReadonlySet<string> = new Set(),
+  ): Promise<string | undefined> {
     const { client, parent } = this.#options;
-    const refusals: string[] = [];
+    let refusal: string | undefined;
     for (const entry of entries) {
       const { type, name, namespace } = parseEntry(entry, client.namespace);
       try {
@@ -181,10 +186,10 @@ export class AppliedSet {
         await client.delete(kind, name, { namespace, preconditions: { uid } });
       } catch (error) {
         if (!isApiError(error)) throw error;
-        if (error.code !== 404) refusals.push(describe(entry, error.message));
+        if (error.code !== 404) refusal ??= `Cannot delete ${describe(entry, error.message)}`;
       }
     }
-    if (refusals.length > 0) throw new SetpointError(`Cannot delete ${refusals[0]}`);
+    return refusal;
   }
 }
 
