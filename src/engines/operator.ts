@@ -17,7 +17,7 @@ const ENGINES: Partial<Record<EngineName, Load>> = {
   helm: async (watches, project) => (await import("./helm/load.ts")).loadHelm(watches, project),
   // ansible: async (watches, project) => (await import("./ansible/load.ts")).loadAnsible(watches, project),
   kudo: async ([file], project) => (await import("./kudo/load.ts")).loadKudo(file as Source, project),
-  // hooks: async (documents, project) => (await import("./hooks/load.ts")).loadHooks(documents, project),
+  hooks: async (documents, project) => (await import("./hooks/load.ts")).loadHooks(documents, project),
 };
 
 /**

@@ -2,7 +2,7 @@ import type { Kind, ObjectOf } from "../schema/kind.ts";
 import { type Duration, milliseconds } from "../wire/duration.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { isDnsLabel, isLabelKey } from "../wire/names.ts";
-import type { Stored } from "../wire/object.ts";
+import type { Stored, StoredMeta } from "../wire/object.ts";
 import { type Requirement, requirementsOf, type Selector } from "../wire/selector.ts";
 import type { Context, Waiting } from "./context.ts";
 import type { Logger } from "./log.ts";
@@ -58,6 +58,8 @@ export interface ControllerOptions<
   readonly otherNamespaces?: "all" | readonly string[];
   /** Reconcile only the objects with these labels. */
   readonly selector?: Selector;
+  /** Reconcile only the objects whose metadata passes. One that ceases to pass is finalized at once. */
+  readonly when?: (metadata: StoredMeta) => boolean;
   /**
    * "standard" adds `observedGeneration` and the kstatus conditions, and is the default for kinds made by
    * `resource()`. "fields" writes only what the reconcile sets. "none" is the default for other kinds.
@@ -88,6 +90,7 @@ export interface Controller {
   readonly impersonates: boolean | readonly string[];
   readonly otherNamespaces: "all" | readonly string[];
   readonly selector: readonly Requirement[];
+  readonly when?: (metadata: StoredMeta) => boolean;
   readonly status: "standard" | "fields" | "none";
   readonly concurrency: number;
   readonly timeout: number;
@@ -119,6 +122,7 @@ export function controller<
     impersonates: options.impersonates ?? false,
     otherNamespaces: options.otherNamespaces ?? [],
     selector: requirementsOf(options.selector),
+    when: options.when,
     status: options.status ?? (kind.definition ? "standard" : "none"),
     concurrency: options.concurrency ?? 16,
     timeout: milliseconds(options.timeout ?? "2m"),
@@ -142,6 +146,7 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
   const unknown = given.find((option) => !(option in declared));
   if (unknown) return `it has no option "${unknown}"`;
   if (typeof declared.reconcile !== "function") return "it needs a reconcile function";
+  if (declared.when !== undefined && typeof declared.when !== "function") return '"when" must be a function';
   if (!isDnsLabel(name)) return `its name "${name}" must be at most 63 lower-case letters, digits and dashes`;
   for (const list of ["owns", "reads", "writes", "deletes"] as const) {
     if (!Array.isArray(declared[list]) || !declared[list].every(isKind)) return `"${list}" must list kinds`;

@@ -64,7 +64,7 @@ function problemOf({
   for (const each of controllers as readonly Controller[]) {
     if (names.has(each.name)) return `two controllers are named "${each.name}"; give one another name`;
     names.add(each.name);
-    if (each.status !== "standard" || each.selector.length > 0) continue;
+    if (each.status !== "standard" || each.selector.length > 0 || each.when) continue;
     if (reporting.has(resourceName(each.kind))) {
       return `two controllers would fight over the status of ${each.kind.kind}; set status: "fields" on one`;
     }

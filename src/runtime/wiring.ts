@@ -3,7 +3,7 @@ import { Projection } from "../cache/projection.ts";
 import type { View } from "../cache/view.ts";
 import type { Client } from "../client/api.ts";
 import type { Kind } from "../schema/kind.ts";
-import type { Stored } from "../wire/object.ts";
+import type { Stored, StoredMeta } from "../wire/object.ts";
 import { requirementsOf, satisfies } from "../wire/selector.ts";
 import { reachOf } from "./access.ts";
 import { OPERATOR_LABEL } from "./children/marks.ts";
@@ -57,8 +57,13 @@ export function kindId({ apiVersion, kind }: Kind): string {
 
 /** Whether the controller has anything to do for one of its objects. */
 export function wants({ controller, finalizer }: Wiring, { metadata }: Stored): boolean {
-  if (metadata.deletionTimestamp) return metadata.finalizers?.includes(finalizer) ?? false;
-  return satisfies(metadata.labels, controller.selector);
+  if (isLeaving(controller, metadata)) return metadata.finalizers?.includes(finalizer) ?? false;
+  return satisfies(metadata.labels, controller.selector) && (controller.when?.(metadata) ?? true);
+}
+
+/** Whether the object is due to be finalized. */
+export function isLeaving({ when, finalize }: Controller, metadata: StoredMeta): boolean {
+  return Boolean(metadata.deletionTimestamp ?? (finalize && when && !when(metadata)));
 }
 
 /** Kinds in which a controller must see strangers' objects too. */

@@ -63,7 +63,8 @@ function refuseImmutable(node: Node, path: string): void {
 /** The schema of a status: the author's fields, each made optional, and the standard ones. */
 export function statusNode(schema: core.$ZodType | undefined): Node {
   const own: Node = schema === undefined ? { properties: {} } : translate(schema, { path: "status", unheld });
-  const { required: _, properties, ...rest } = own;
+  // z.looseObject({}) has no fields of its own.
+  const { required: _, properties = schema?._zod.def.type === "object" ? {} : undefined, ...rest } = own;
   if (!properties || own.anyOf || own.nullable || own.default !== undefined)
     refuse("status", "must be a plain z.object()");
   refuseImmutable(own, "status");

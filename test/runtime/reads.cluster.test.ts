@@ -164,6 +164,26 @@ describe("2. reads are subscriptions", () => {
     await untilGone(t.client, Thing, "a");
     expect(finalized).toEqual(["a"]);
   });
+
+  test("an object gets no finalizer until it passes the controller's 'when', and is finalized once it fails it", async () => {
+    const finalized = [];
+    const t = await start({
+      when: ({ name, annotations }) => name === "barrier" || annotations?.wanted === "yes",
+      reconcile() {},
+      finalize: ({ metadata }) => void finalized.push(metadata.name),
+    });
+    const want = (wanted) => t.client.patch(Thing, "a", { metadata: { annotations: { wanted } } });
+    const finalizers = async () => (await t.client.get(Thing, "a")).metadata.finalizers;
+    await t.create();
+    await t.barrier();
+    expect(t.records()).toEqual([]);
+    await want("yes");
+    await t.ready();
+    expect(await finalizers()).toHaveLength(1);
+    await want("no");
+    await eventually(async () => (await finalizers()) === undefined);
+    expect(finalized).toEqual(["a"]);
+  });
 });
 
 describe("3. you see your own writes", () => {

@@ -22,7 +22,7 @@ const SCAFFOLDS: Partial<Record<Flag, (options: ScaffoldOptions) => Promise<Scaf
   helm: async (options) => (await import("../../engines/helm/scaffold.ts")).scaffoldHelm(options),
   // ansible: async (options) => (await import("../../engines/ansible/scaffold.ts")).scaffoldAnsible(options),
   kudo: async (options) => (await import("../../engines/kudo/scaffold.ts")).scaffoldKudo(options),
-  // hook: async (options) => (await import("../../engines/hooks/scaffold.ts")).scaffoldHooks(options),
+  hook: async (options) => (await import("../../engines/hooks/scaffold.ts")).scaffoldHooks(options),
 };
 
 /** The engine's files, or `undefined` if the flags ask for TypeScript. */

@@ -26,9 +26,10 @@ export function isCrd({ value }: Source): boolean {
 }
 
 export function isHookController({ value }: Source): boolean {
-  return (
-    isRecord(value) && typeof value.apiVersion === "string" && value.apiVersion.startsWith("metacontroller.")
-  );
+  if (!isRecord(value)) return false;
+  // Either will do, so that a slip in the other is reported.
+  const ofGroup = typeof value.apiVersion === "string" && value.apiVersion.startsWith("metacontroller.");
+  return ofGroup || value.kind === "CompositeController" || value.kind === "DecoratorController";
 }
 
 export function isKudoPackage({ value }: Source): boolean {

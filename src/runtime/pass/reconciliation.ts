@@ -19,6 +19,7 @@ import {
 import { standardEdit } from "../status/conditions.ts";
 import { StatusDraft } from "../status/draft.ts";
 import { Primary } from "../status/primary.ts";
+import { isLeaving } from "../wiring.ts";
 import { Calls } from "./calls.ts";
 import type { Pass } from "./pass.ts";
 import { contextOf, type Parts } from "./reconcile-context.ts";
@@ -67,10 +68,10 @@ export class Reconciliation {
   async #act(): Promise<Outcome> {
     const { pass, primary, children, calls } = this.#parts;
     const { reconcile, finalize, kind } = pass.wiring.controller;
-    const { annotations, deletionTimestamp } = pass.parent.metadata;
+    const { annotations } = pass.parent.metadata;
     if (annotations?.[PAUSE_ANNOTATION] === "true") return PAUSED;
 
-    if (deletionTimestamp) {
+    if (isLeaving(pass.wiring.controller, pass.parent.metadata)) {
       const outcome = finalize ? await this.#call(finalize, await this.#object()) : READY;
       if (outcome.result !== "ready") return outcome;
       if (calls.failed)
