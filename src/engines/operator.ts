@@ -15,7 +15,7 @@ type Load = (sources: Source[], project: Project) => Promise<Engine>;
 /** An operator loads only the engines that it uses. */
 const ENGINES: Partial<Record<EngineName, Load>> = {
   helm: async (watches, project) => (await import("./helm/load.ts")).loadHelm(watches, project),
-  // ansible: async (watches, project) => (await import("./ansible/load.ts")).loadAnsible(watches, project),
+  ansible: async (watches, project) => (await import("./ansible/load.ts")).loadAnsible(watches, project),
   kudo: async ([file], project) => (await import("./kudo/load.ts")).loadKudo(file as Source, project),
   hooks: async (documents, project) => (await import("./hooks/load.ts")).loadHooks(documents, project),
 };

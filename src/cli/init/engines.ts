@@ -20,7 +20,7 @@ type Flag = (typeof FLAGS)[number];
 
 const SCAFFOLDS: Partial<Record<Flag, (options: ScaffoldOptions) => Promise<Scaffold>>> = {
   helm: async (options) => (await import("../../engines/helm/scaffold.ts")).scaffoldHelm(options),
-  // ansible: async (options) => (await import("../../engines/ansible/scaffold.ts")).scaffoldAnsible(options),
+  ansible: async (options) => (await import("../../engines/ansible/scaffold.ts")).scaffoldAnsible(options),
   kudo: async (options) => (await import("../../engines/kudo/scaffold.ts")).scaffoldKudo(options),
   hook: async (options) => (await import("../../engines/hooks/scaffold.ts")).scaffoldHooks(options),
 };

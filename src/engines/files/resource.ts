@@ -14,14 +14,16 @@ export interface EngineResourceOptions extends NameOptions, StructuralOptions {
   readonly version: string;
   /** A JSON Schema of any draft. Without one, the spec may hold anything. */
   readonly spec?: unknown;
-  /** What the engine reports, beside the standard fields. */
-  readonly status?: z.core.$ZodType<object>;
+  /** What the engine reports, beside the standard fields. A "foreign" status has none of them, and is open. */
+  readonly status?: z.core.$ZodType<object> | "foreign";
   readonly columns?: readonly Column[];
   readonly description?: string;
 }
 
 /** The standard status, but for conditions, which may be another tool's: with more fields, or fewer. */
 export function engineStatus(schema: EngineResourceOptions["status"]): Node {
+  // The default observedGeneration would say for ever that the object is unseen.
+  if (schema === "foreign") return { type: "object", [OPEN]: true };
   const status = render(statusNode(schema)) as Node;
   const conditions = status.properties?.conditions;
   const fields = Object.entries(conditions?.items?.properties ?? {}).map(

@@ -15,6 +15,8 @@ export interface RunOptions {
   readonly maxOutput?: number;
   /** How long it has between SIGTERM and SIGKILL when it must stop. By default it is killed at once. */
   readonly grace?: Duration;
+  /** Hears what it had printed, if it was stopped. That may hold secrets, so the error does not carry it. */
+  readonly onStopped?: (stdout: string) => void;
 }
 
 export interface Finished {
@@ -97,7 +99,10 @@ export async function runProgram(
   for (const timer of timers) clearTimeout(timer);
   signal.removeEventListener("abort", abort);
   forget();
-  if (failure) throw failure.error;
+  if (failure) {
+    options.onStopped?.(String(Buffer.concat(stdout)));
+    throw failure.error;
+  }
   return { code: code ?? 128, stdout: String(Buffer.concat(stdout)), stderr: String(Buffer.concat(stderr)) };
 }
 

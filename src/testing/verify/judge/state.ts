@@ -166,6 +166,11 @@ function essenceOf({ object, reports }: Sighting): Record<string, unknown> {
   return essence;
 }
 
+/** Ansible operators count the tasks that changed something, which depends on the way that was taken. */
+function withoutCounts(condition: unknown): unknown {
+  return isRecord(condition) ? { ...condition, ansibleResult: undefined } : condition;
+}
+
 function statusOf({ status, metadata }: Live): unknown {
   if (!isRecord(status)) return status;
   const { observedGeneration: seen, conditions } = status;
@@ -176,7 +181,7 @@ function statusOf({ status, metadata }: Live): unknown {
       observedGeneration: seen === metadata.generation ? "<current>" : "<older>",
     }),
     ...(Array.isArray(conditions) && {
-      conditions: conditions.toSorted((a, b) => typeOf(a).localeCompare(typeOf(b))),
+      conditions: conditions.toSorted((a, b) => typeOf(a).localeCompare(typeOf(b))).map(withoutCounts),
     }),
   };
 }

@@ -1,0 +1,2 @@
+name: memcached-operator
+owns: [Deployment, Service]

@@ -1,0 +1,4 @@
+- group: example.com
+  version: v1
+  kind: Memcached
+  role: memcached
