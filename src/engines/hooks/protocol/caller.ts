@@ -76,14 +76,22 @@ async function post(
       throw hookError("HookTimedOut", hook, `did not answer within ${hook.timeout / 1000} s.`);
     // The URL may hold a password or a token, and tenants read the status.
     const { code = "no whole answer" } = error as NodeJS.ErrnoException;
-    const remedy = code === "ENOTFOUND" || code === "EAI_AGAIN" ? OUTSIDE : "Check that it runs.";
-    throw hookError("HookUnreachable", hook, `at ${url.hostname} cannot be reached (${code}). ${remedy}`);
+    throw hookError(
+      "HookUnreachable",
+      hook,
+      `at ${url.hostname} cannot be reached (${code}). ${remedyFor(code)}`,
+    );
   } finally {
     deadline.cancel();
   }
 }
 
-const OUTSIDE = "Outside its cluster, set hooks.command in setpoint.yaml, or SETPOINT_HOOKS_URL.";
+function remedyFor(code: string): string {
+  if (/^UNABLE_TO_|SELF_SIGNED/.test(code)) return "Give its authority as caBundle.inline.";
+  if (code.includes("CERT")) return "Check its certificate.";
+  if (code !== "ENOTFOUND" && code !== "EAI_AGAIN") return "Check that it runs.";
+  return "Outside its cluster, set hooks.command in setpoint.yaml, or SETPOINT_HOOKS_URL.";
+}
 
 async function read(response: IncomingMessage, most: number): Promise<{ text: string; whole: boolean }> {
   const chunks: Buffer[] = [];
