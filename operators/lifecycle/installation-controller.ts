@@ -1,5 +1,6 @@
 import { type Controller, controller, milliseconds, type Waiting } from "setpoint";
 import { type Client, isApiError } from "setpoint/client";
+import { CustomResourceDefinition } from "setpoint/kinds";
 import {
   advance,
   dependentsOf,
@@ -9,6 +10,8 @@ import {
   type Progress,
   packageLabels,
   readRecord,
+  StoredRecord,
+  serveRecords,
   situationOf,
   uninstall,
   writeRecord,
@@ -25,6 +28,14 @@ const POLLED = ["CannotPlan", "Forbidden", "NotUpgradeable"];
 export function installationController(shelf: Shelf): Controller {
   return controller(Installation, {
     reads: READS,
+    permissions: [
+      { kind: StoredRecord, verbs: ["get", "list"] },
+      {
+        kind: CustomResourceDefinition,
+        verbs: ["create", "patch"],
+        names: [`${StoredRecord.plural}.${StoredRecord.group}`],
+      },
+    ],
     impersonates: true,
     otherNamespaces: "all",
     // Each holds a bundle or two in memory.
@@ -54,6 +65,8 @@ async function reconcile(installation: Installed, shelf: Shelf, ctx: Step): Prom
         "Duplicate",
         `The Installation ${record.manager} has ${spec.package} here: delete one of the two.`,
       );
+    // No account may touch the kind that holds every installation's record.
+    await serveRecords(ctx.client);
     try {
       record = await writeRecord(client, { ...record, manager: metadata.name });
     } catch (error) {

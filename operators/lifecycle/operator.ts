@@ -13,4 +13,6 @@ export default operator({
   name: "lifecycle",
   controllers: [catalogController(shelf), installationController(shelf)],
   webhooks: [installationAdmission],
+  // Installations read catalogs from the memory of the replica that loaded them.
+  shardable: false,
 });

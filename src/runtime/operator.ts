@@ -13,6 +13,8 @@ export interface OperatorOptions {
   readonly webhooks?: readonly Webhook[];
   /** What `setpoint build` puts in the image beside the code. */
   readonly image?: ImageOptions;
+  /** `false` if its controllers share memory: asked to shard, it elects a leader instead. */
+  readonly shardable?: boolean;
 }
 
 /** An operator's declaration. It holds no state, so it can be started any number of times. */
@@ -22,6 +24,7 @@ export interface Operator {
   readonly controllers: readonly Controller[];
   readonly webhooks: readonly Webhook[];
   readonly image?: ImageOptions;
+  readonly shardable?: boolean;
 }
 
 /** Gathers controllers and webhooks into an operator. Export it as the file's default. */
@@ -49,6 +52,7 @@ function problemOf({
   name,
   webhooks,
   image: _image,
+  shardable: _shardable,
   controllers = webhooks && [],
   ...rest
 }: OperatorOptions): string | undefined {

@@ -103,7 +103,7 @@ class Runtime {
     this.#events = new EventRecorder(operator.name, this.#log);
     const { home = client.namespace } = options;
     const common = { scope, home, log: this.#log, metrics: this.metrics };
-    const authority = authorityFor(options.replicas, { ...common, client, operator: operator.name });
+    const authority = authorityFor(options.replicas, { ...common, client, operator });
     const services = {
       ...common,
       operator,

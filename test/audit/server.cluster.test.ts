@@ -86,6 +86,24 @@ test("what the audit knows of the cluster's own roles is true", async () => {
   }
 });
 
+test("a binding to one of the server's own roles shows the powers that the role really has", async () => {
+  const { items } = await cluster.client.list(ClusterRole, {
+    labels: { "kubernetes.io/bootstrapping": "rbac-defaults" },
+  });
+  const powers = (...objects) =>
+    new Set(
+      auditObjects(objects, { namespace: "a" })
+        .map(({ rule }) => rule)
+        .filter((rule) => /^(escalate|secrets)-/.test(rule)),
+    );
+  expect(items.length).toBeGreaterThan(50);
+  for (const { metadata, rules } of items) {
+    const [own, bound] = granted(["list pods"]);
+    const named = { ...bound, roleRef: { ...bound.roleRef, name: metadata.name } };
+    expect(powers(named), metadata.name).toEqual(powers({ ...own, rules }, bound));
+  }
+});
+
 test("a namespace's audit has what its accounts hold anywhere, each workload once, and nobody else's", async () => {
   const [{ name, client }, other] = await Promise.all([cluster.namespace(), cluster.namespace()]);
   const account = (namespace) => [{ kind: "ServiceAccount", name: "default", namespace }];

@@ -7,6 +7,7 @@ import { folderWith, write } from "../../src/cli/fixtures/cli.ts";
 import { composeCatalog } from "../../src/lifecycle/catalog/compose.ts";
 import { bundleFiles, jsonLines, pkg } from "../../src/lifecycle/catalog/fixtures/catalogs.ts";
 import { fetchBundle, loadBundle, loadCatalog, remoteSource, resolve } from "../../src/lifecycle/index.ts";
+import { bundleFilesIn } from "../../src/lifecycle/sources/images.ts";
 import { parseSource } from "../../src/lifecycle/sources/source.ts";
 import { readBundleFolder } from "../../src/packaging/olm/folder.ts";
 import { serve, tarOf } from "../image/fixtures/images.ts";
@@ -41,6 +42,14 @@ it("reads a folder, less what is hidden or ignored, and reports what is not a ca
   await expect(loadCatalog({ path, digest })).rejects.toThrow("has a wrong digest");
   symlinkSync(join(folderWith({ secret: "x" }), "secret"), join(path, "link.json"));
   await expect(loadCatalog({ path })).rejects.toThrow("link.json is a link out of the folder");
+});
+
+it("pins and ships every file of a bundle that is installed, whatever .indexignore says", async () => {
+  const path = folderWith({ ...bundleFiles("app", "1.0.0", { folder: "." }), ".indexignore": "extra.yaml" });
+  const { digest } = await loadBundle({ path });
+  write(path, { "manifests/extra.yaml": "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }" });
+  await expect(loadBundle({ path, digest })).rejects.toThrow("has a wrong digest");
+  expect(Object.keys(bundleFilesIn(path, "app"))).toContain("manifests/extra.yaml");
 });
 
 it("lets .indexignore hide everything and then bring files back, as opm's own example does", async () => {

@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { buffer, text } from "node:stream/consumers";
 import { ConnectionError } from "setpoint/client";
 import { expect, test } from "vitest";
@@ -49,6 +50,9 @@ test("megabytes go through exec and a forwarded port whole, however slowly they 
   const port = await client.portForward("a", 8080);
   port.write("GET /big HTTP/1.0\r\n\r\n");
   expect(sha((await buffer(port)).subarray(-bytes.length))).toBe(sha(bytes));
+  const idle = await client.portForward("a", 8080);
+  await once(idle.setNoDelay().setKeepAlive().setTimeout(1), "timeout");
+  idle.destroy();
   await expect(text(await client.portForward("a", 9))).rejects.toThrow(ConnectionError);
 
   async function* failing() {

@@ -1,4 +1,5 @@
 // These bundles register webhooks for the whole cluster, so they get a control plane of their own.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -6,7 +7,15 @@ import { folderWith } from "../../src/cli/fixtures/cli.ts";
 import { grant } from "../../src/cli/install/installation.ts";
 import { CustomResourceDefinition, Namespace } from "../../src/kinds/index.ts";
 import { releaseOf } from "../../src/lifecycle/catalog/render.ts";
-import { advance, begin, propose, readRecord, situationOf, uninstall } from "../../src/lifecycle/index.ts";
+import {
+  advance,
+  begin,
+  propose,
+  readRecord,
+  serveRecords,
+  situationOf,
+  uninstall,
+} from "../../src/lifecycle/index.ts";
 import { accountName } from "../../src/lifecycle/install/account.ts";
 import { findObject } from "../../src/lifecycle/install/apply/objects.ts";
 import { clusterFacts } from "../../src/lifecycle/install/situation.ts";
@@ -20,6 +29,8 @@ const BUNDLES = join(process.env.SETPOINT_CORPUS ?? "", "bundles");
 const plane = await startControlPlane();
 const { client } = plane;
 const nodes = await nodesFor(client, () => true);
+// As the manager does, before any account is used.
+await serveRecords(client);
 afterAll(() => nodes.stop().finally(() => plane.stop()));
 
 /** What each lacks in a cluster that has nothing else, and what is left out of it. */

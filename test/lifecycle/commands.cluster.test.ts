@@ -10,6 +10,7 @@ import {
   Secret,
 } from "../../src/kinds/index.ts";
 import { OperatorCondition } from "../../src/lifecycle/install/apply/condition.ts";
+import { StoredRecord } from "../../src/lifecycle/install/record/record.ts";
 import { until, untilGone } from "../../src/testing/index.ts";
 import { readObjects } from "../../src/wire/yaml.ts";
 import { catalogText, product, READ_SECRETS } from "./fixtures/bundles.ts";
@@ -40,6 +41,25 @@ test("a dry run needs no cluster, and --version is the package's", async () => {
       " ",
     ),
   );
+});
+
+test("a dry run warns of the dependencies that only the catalog knows", async () => {
+  const shop = product();
+  const catalog = folderWith({ "all.json": catalogText([shop.bundle("1.0.0", { needs: ["db"] })]) });
+  const { stderr } = await setpoint("install", shop.name, "--catalog", catalog, "--dry-run");
+  expect(stderr).toContain("has dependencies, which a dry run leaves out");
+});
+
+test("an upgrade stays in the channel that was installed from", async () => {
+  const { shop, home } = await scene();
+  const first = shop.bundle("1.0.0");
+  const lts = { schema: "olm.channel", package: shop.name, name: "lts", entries: [{ name: first.name }] };
+  const all = catalogText([first, shop.bundle("2.0.0", { replaces: "1.0.0" })]);
+  const flags = ["-n", home, "--catalog", folderWith({ "all.json": `${all}\n${JSON.stringify(lts)}` })];
+  expect(await setpoint("install", shop.name, "--channel", "lts", ...flags)).toMatchObject(ok);
+  expect((await setpoint("upgrade", shop.name, ...flags)).stdout).toContain("1.0.0 is already installed");
+  const moved = await setpoint("upgrade", shop.name, "--channel", "stable", "--settle", "0", ...flags);
+  expect(moved.stdout).toContain("2.0.0 is installed");
 });
 
 test.each([
@@ -116,7 +136,7 @@ test("an upgrade that does not become healthy is rolled back, through a hiccup o
   await setpoint("install", shop.folder("1.0.0"), "-n", home);
   const broken = shop.folder("2.0.0", { replaces: "1.0.0", image: "broken" });
   const proxy = await cluster.proxy();
-  const hiccup = proxy.refuse({ verb: "update", kind: ConfigMap, skip: 1 }, 500);
+  const hiccup = proxy.refuse({ verb: "update", kind: StoredRecord, skip: 1 }, 500);
   const flags = ["-n", home, "--timeout", "1s", "--kubeconfig", proxy.kubeconfig];
   expect(await command("upgrade", broken, ...flags)).toMatchObject(refusal("was rolled back to 1.0.0"));
   await hiccup.fired();
@@ -178,11 +198,7 @@ test.each([
     { webhooks: ["validate"], edit: (spec) => (spec.webhookdefinitions[0].rules = [everything]) },
     [],
   ],
-  [
-    "kept for installers",
-    { extras: [{ kind: "ConfigMap", metadata: { name: "setpoint.record.other" } }] },
-    [],
-  ],
+  ["kept for installers", { extras: [{ kind: "Secret", metadata: { name: "setpoint.bundle.other" } }] }, []],
   ["secrets-cluster-wide", { rules: [READ_SECRETS] }, ["--audit", "high"]],
   ['namespaces "never-made" not found', {}, ["--watch-namespace", "never-made"]],
 ])("a refusal changes nothing: %s", async (message, variant, flags) => {

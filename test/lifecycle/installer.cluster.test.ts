@@ -12,7 +12,7 @@ import {
 } from "../../src/kinds/index.ts";
 import { advance, packageLabels, readRecord, situationOf, uninstall } from "../../src/lifecycle/index.ts";
 import { OperatorCondition } from "../../src/lifecycle/install/apply/condition.ts";
-import { recordName } from "../../src/lifecycle/install/record/record.ts";
+import { StoredRecord } from "../../src/lifecycle/install/record/record.ts";
 import { eventually, untilReady } from "../../src/testing/index.ts";
 import { changeTo, finished, planFor } from "./fixtures/installing.ts";
 import { installingCluster } from "./fixtures/shared.ts";
@@ -245,8 +245,8 @@ test("unknown fields are dropped as OLM drops them, and a new selector replaces 
 test("a damaged record is refused, and breaks nobody else's plan", async () => {
   const { shop, home, here, site } = await scene();
   const { record } = await changeTo(client, home, shop.bundle("1.0.0"));
-  const data = { "record.json": JSON.stringify({ format: 1, ...record, current: { release: 1 } }) };
-  await here.patch(ConfigMap, recordName(shop.name), { data });
+  const json = JSON.stringify({ format: 1, ...record, current: { release: 1 } });
+  await here.patch(StoredRecord, shop.name, { json });
   await expect(readRecord(client, site)).rejects.toThrow("is damaged");
   expect(
     (await situationOf(client, { ...record, namespace: "elsewhere" })).others.map((each) => each.package),

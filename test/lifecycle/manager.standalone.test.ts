@@ -127,6 +127,21 @@ test("the manager installs, repairs, upgrades, holds and rolls back, as an accou
   await here.get(shop.Thing, "mine");
 });
 
+test("naming the running version calls off an upgrade that is under way", async () => {
+  const { shop, home, here } = await scene();
+  const catalog = await published(shop.name, shop.bundle("1.0.0"));
+  expect(await setpoint("install", shop.name, "-n", home, "--settle", "0", "--timeout", "1h")).toMatchObject(
+    ok,
+  );
+  const runs = (test) =>
+    until(here, Deployment, shop.name, ({ spec }) => test(spec?.template.spec?.containers[0].image));
+  await catalog.add(shop.bundle("2.0.0", { replaces: "1.0.0", image: "broken" }));
+  await runs((image) => image === "broken");
+  await here.patch(Installation, shop.name, { spec: { version: "1.0.0" } });
+  await at(here, shop.name, "1.0.0");
+  await runs((image) => image !== "broken");
+});
+
 test("what a command installed is taken over unchanged, and goes with its namespace", async () => {
   const { shop, home, here } = await scene();
   const folder = shop.folder("1.0.0", { webhooks: ["validate"] });
@@ -206,7 +221,7 @@ test("nobody gets an account's rights without being able to impersonate it", asy
   const { shop, home, here } = await scene();
   await published(shop.name, shop.bundle("1.0.0"));
   const rules = [
-    { apiGroups: [Installation.group], resources: ["installations"], verbs: ["*"] },
+    { apiGroups: [Installation.group], resources: ["installations", "installrecords"], verbs: ["*"] },
     { apiGroups: [""], resources: ["serviceaccounts"], resourceNames: ["weak"], verbs: ["impersonate"] },
     { apiGroups: ["", "apps"], resources: ["configmaps", "secrets", "deployments"], verbs: ["*"] },
   ];

@@ -5,6 +5,7 @@ import {
   ClusterRoleBinding,
   ConfigMap,
   Deployment,
+  RoleBinding,
   ValidatingWebhookConfiguration,
 } from "../../src/kinds/index.ts";
 import {
@@ -13,6 +14,9 @@ import {
   nextFor,
   packageLabels,
   readRecord,
+  StoredRecord,
+  situationOf,
+  uninstall,
   writeRecord,
 } from "../../src/lifecycle/index.ts";
 import { bundleDigest, storeBundle } from "../../src/lifecycle/install/record/bundles.ts";
@@ -84,9 +88,7 @@ test("a command that waits stops when someone else changes the installation", as
     "-n",
     home,
   );
-  await until(here, ConfigMap, `setpoint.record.${shop.name}`, ({ data }) =>
-    JSON.stringify(data).includes("isSent"),
-  );
+  await until(here, StoredRecord, shop.name, ({ json }) => String(json).includes("isSent"));
   const { record } = await changeTo(client, home, shop.bundle("2.0.1"));
   expect(await upgrading).toMatchObject(refusal("Someone else has changed"));
   expect(await advance(client, record)).toMatchObject({ state: "healthy", repaired: [] });
@@ -140,6 +142,35 @@ test("an altered record neither borrows an administrator's rights nor holds up a
   expect(result).toMatchObject(refusal("The plan needs approval"));
   expect(result.stderr).toContain("User tenant may");
   expect(await client.find(ClusterRoleBinding, shop.name)).toBeUndefined();
+});
+
+test("an altered record does not let an uninstall delete another package's data", async () => {
+  const { shop, home } = await scene();
+  const [bank, vault] = [newProduct("bank"), await namespace()];
+  const { record: theirs } = await changeTo(client, vault, bank.bundle("1.0.0"));
+  await client.create(bank.Thing, { metadata: { name: "precious", namespace: home } });
+  const { record } = await changeTo(client, home, shop.bundle("1.0.0"), { targetNamespaces: [home] });
+  const altered = await writeRecord(client, {
+    ...record,
+    objects: [...record.objects, ...theirs.objects],
+    current: record.current && { ...record.current, shared: [`CustomResourceDefinition ${bank.crd}`] },
+  });
+  expect(await uninstall(client, await situationOf(client, altered), true)).toEqual({ warnings: [] });
+  await client.get(bank.Thing, "precious", { namespace: home });
+  expect(await advance(client, theirs)).toMatchObject({ state: "healthy", repaired: [] });
+});
+
+test("a namespace's administrator cannot write a record", async () => {
+  const { shop, home, here } = await scene();
+  const { record } = await changeTo(client, home, shop.bundle("1.0.0"));
+  await here.create(RoleBinding, {
+    metadata: { name: "tenant" },
+    roleRef: { apiGroup: RoleBinding.group, kind: "ClusterRole", name: "admin" },
+    subjects: [{ kind: "User", name: "tenant" }],
+  });
+  const tenant = here.derive({ impersonate: { user: "tenant" } });
+  await eventually(() => tenant.create(ConfigMap, { metadata: { name: "allowed" } }));
+  await expect(writeRecord(tenant, record)).rejects.toThrow("installrecords");
 });
 
 test("a repair does not seize what someone else has made in an object's place", async () => {

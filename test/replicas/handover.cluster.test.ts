@@ -53,6 +53,19 @@ test("a standby reconciles nothing, and takes over from its warm cache with no w
   expect((await leases()).map(({ spec }) => spec.leaseTransitions)).toEqual([1]);
 });
 
+test("an operator that is not shardable elects a leader when it is asked to shard", async () => {
+  const { start, tally, leases } = await fleet("whole", 20);
+  const declared = operator({ ...tallies("handover", "whole"), shardable: false });
+  const leader = await start("sharded", { declared });
+  const standby = await start("sharded", { declared });
+  await standby.said("This operator cannot be sharded");
+  for (const name of tally.names) await tally.set(name, 1);
+  await tally.settled();
+  expect(leader.shares()).toBeUndefined();
+  expect(standby.run.records).toEqual([]);
+  expect(await leases()).toHaveLength(1);
+});
+
 test.each(["leader", "sharded"])(
   "a new %s replica whose watches lag never acts on what it last saw",
   async (mode) => {

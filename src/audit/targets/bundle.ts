@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Bundle } from "../../packaging/olm/bundle.ts";
-import { readBundleFolder } from "../../packaging/olm/folder.ts";
+import { type Bundle, readBundle } from "../../packaging/olm/bundle.ts";
+import { bundleFolderFiles } from "../../packaging/olm/folder.ts";
 import { installModes, targetsOf } from "../../packaging/olm/modes.ts";
 import type { Rendered } from "../../packaging/olm/placement.ts";
 import { renderBundle } from "../../packaging/olm/render.ts";
@@ -16,8 +15,10 @@ const INSTALL = ["spec", "install", "spec"];
 const PROMOTED = "It asks for this in one namespace, but watching all namespaces promotes its permissions.";
 
 /** What a bundle installs. Unless told otherwise, it watches as much as it can. */
-export function bundleTarget(folder: string, placing: Placing): Target {
-  const bundle = readBundleFolder(folder);
+export function bundleTarget(folder: string, placing: Placing, shown: string = folder): Target {
+  const source = shown.replace(/(?<=.)\/+$/, "");
+  const files = bundleFolderFiles(folder, source);
+  const bundle = readBundle(files, source);
   const namespace = placing.namespace ?? (isDnsLabel(bundle.package) ? bundle.package : "operators");
   const targets = targetsOf(bundle, namespace, placing.watched ?? usualTargets(bundle, namespace, placing));
   // Each version may write the OperatorCondition of its own name, which is neither a risk nor a gain.
@@ -31,8 +32,8 @@ export function bundleTarget(folder: string, placing: Placing): Target {
   const originOf = (object: KubeObject, field: Path): Origin | undefined => {
     const made = byObject.get(object);
     if (!made) return undefined;
-    const file = join(folder, made.file);
-    if (!documents.has(file)) documents.set(file, readDocuments(readFileSync(file), file));
+    const file = shown === folder ? join(folder, made.file) : `${shown}/${made.file}`;
+    if (!documents.has(file)) documents.set(file, readDocuments(files[made.file] ?? "", file));
     const shipped = made.origin === "manifest";
     const [kind, name] = shipped ? [object.kind, nameOf(object)] : ["ClusterServiceVersion", bundle.name];
     const document = documents

@@ -9,7 +9,7 @@ import type { KubeObject } from "../../wire/object.ts";
 import { oneLine } from "../../wire/text.ts";
 import { readDocuments } from "../../wire/yaml.ts";
 import { MAX_MIB } from "../../wire/yaml-limits.ts";
-import type { Path } from "../fields.ts";
+import { type Path, textAt } from "../fields.ts";
 import type { Origin } from "../findings.ts";
 import { objectsOf } from "./documents.ts";
 import type { Placing, Target } from "./target.ts";
@@ -32,7 +32,7 @@ export async function chartTarget(chart: string, options: ChartOptions): Promise
   const lines = text.split(/\r\n?|\n/);
   const origins = new Map<KubeObject, (field: Path) => Origin>();
   for (const document of readDocuments(text, `what Helm made of ${chart}`)) {
-    for (const { object, path } of objectsOf(document))
+    for (const { object, path } of objectsOf(document).filter((each) => !isTest(each.object)))
       origins.set(object, (field) =>
         originIn(chart, lines, document.lineOf([...path, ...field]), object.kind),
       );
@@ -47,13 +47,19 @@ export async function chartTarget(chart: string, options: ChartOptions): Promise
   };
 }
 
+/** Helm's own --skip-tests would also drop a hook that runs at the install too. */
+function isTest(object: KubeObject): boolean {
+  const events = textAt(object, "metadata", "annotations", "helm.sh/hook")?.split(",");
+  return events?.every((event) => /^test(-success)?$/i.test(event.trim())) ?? false;
+}
+
 async function render(
   chart: string,
   namespace: string,
   { helm, values = [], set = [] }: ChartOptions,
 ): Promise<string> {
   const args = [
-    ...["template", "release", resolve(chart), "--include-crds", "--skip-tests", `--namespace=${namespace}`],
+    ...["template", "release", resolve(chart), "--include-crds", `--namespace=${namespace}`],
     // Some builds of Helm would otherwise assume a Kubernetes too old for the chart.
     "--kube-version=1.34.0",
     ...values.map((file) => `--values=${file}`),

@@ -1,4 +1,4 @@
-import { createReadStream, readdirSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SetpointError } from "../../wire/errors.ts";
 import { bytesOf } from "../../wire/input.ts";
@@ -50,16 +50,19 @@ export async function manifestsTarget(path: string, { namespace = "default" }: P
   };
 }
 
-function filesBelow(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith(".") && name !== "node_modules")
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const path = join(folder, entry.name);
-      if (entry.isDirectory()) return filesBelow(path);
-      return /\.(ya?ml|json)$/i.test(entry.name) && statSync(path, { throwIfNoEntry: false })?.isFile()
-        ? path
-        : [];
+/** Links are followed, to each folder once. */
+function filesBelow(folder: string, seen: Set<string> = new Set()): string[] {
+  const real = realpathSync(folder);
+  if (seen.has(real)) return [];
+  seen.add(real);
+  return readdirSync(folder)
+    .filter((name) => !name.startsWith(".") && name !== "node_modules")
+    .sort()
+    .flatMap((name) => {
+      const path = join(folder, name);
+      const found = existsSync(path) ? statSync(path) : undefined;
+      if (found?.isDirectory()) return filesBelow(path, seen);
+      return /\.(ya?ml|json)$/i.test(name) && found?.isFile() ? path : [];
     });
 }
 

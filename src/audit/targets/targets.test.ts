@@ -1,3 +1,4 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderWith } from "../../cli/fixtures/cli.ts";
@@ -70,6 +71,13 @@ test("a folder's other files are passed over, but nothing that may hide a findin
   await expect(manifests(bundleFiles("inner", "1.0.0", "secrets"))).rejects.toThrow(
     "csv.yaml is part of a bundle",
   );
+});
+
+test("a linked folder is audited, once", async () => {
+  const folder = folderWith();
+  symlinkSync(folderWith({ "all.yaml": MANIFESTS }), join(folder, "rbac"));
+  symlinkSync(folder, join(folder, "again"));
+  expect((await manifestsTarget(folder, {})).objects).toHaveLength(3);
 });
 
 test("objects in the items of another object are audited, since kubectl applies them", async () => {

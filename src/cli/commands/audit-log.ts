@@ -24,6 +24,10 @@ export interface LogFlags {
 export async function printSmallestRbac(target: Target | undefined, flags: LogFlags): Promise<void> {
   const format = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
   const named = flags.user?.map(userOf) ?? (target && accountsOf(target));
+  if (named?.length === 0)
+    throw new UsageError(
+      "The target binds no role to a ServiceAccount of its own: name the user with --user.",
+    );
   const isCandidate = (user: string): boolean =>
     (accountOf(user)?.namespace ?? "kube-system") !== "kube-system";
   const usage = new Usage({

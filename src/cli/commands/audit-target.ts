@@ -15,7 +15,7 @@ import type { ConnectFlags } from "../connect.ts";
 import { oneOf } from "../flags.ts";
 import { type InstallFlags, installOptions } from "../install-flags.ts";
 import { isEngineAt, locateOperator, shownPath, statOf } from "../load/locate.ts";
-import { shippedOperators } from "../load/shipped.ts";
+import { shippedOperator } from "../load/shipped.ts";
 import { UsageError } from "../terminal.ts";
 
 export interface TargetFlags
@@ -25,6 +25,7 @@ export interface TargetFlags
   readonly cluster?: boolean;
   readonly values?: readonly string[];
   readonly set?: readonly string[];
+  readonly insecureRegistry?: readonly string[];
 }
 
 export interface ReadTarget extends Target {
@@ -34,6 +35,8 @@ export interface ReadTarget extends Target {
 
 const TYPES = ["bundle", "chart", "manifests", "operator"] as const;
 type Type = (typeof TYPES)[number];
+/** A URL, an image with a tag, or anything with a digest. */
+const ELSEWHERE = /^\w+:\/\/|\/[^/]+:[\w.-]+$|@sha256:/;
 
 export function namesCluster({ cluster, kubeconfig, context }: TargetFlags): boolean {
   return Boolean(cluster) || kubeconfig !== undefined || context !== undefined;
@@ -57,7 +60,7 @@ export async function readTarget(path: string | undefined, flags: TargetFlags): 
     path === undefined
       ? undefined
       : flags.type === undefined
-        ? typeOf(path)
+        ? await typeOf(path)
         : oneOf("--type", flags.type, TYPES);
   if (type !== "chart") refuseFlags(flags, ["values", "set"], "is only for a chart");
   if (type !== "operator") refuseFlags(flags, ["image"], "is only for an operator");
@@ -73,22 +76,23 @@ export async function readTarget(path: string | undefined, flags: TargetFlags): 
 }
 
 /** Another version, placed as the target is. */
-export function earlierTarget(
+export async function earlierTarget(
   path: string,
   { namespace, watching }: Target,
   flags: TargetFlags,
 ): Promise<Target> {
   // Whoever named the type, so that no code would run, means it for both.
-  const type = flags.type === undefined ? typeOf(path) : oneOf("--type", flags.type, TYPES);
+  const type = flags.type === undefined ? await typeOf(path) : oneOf("--type", flags.type, TYPES);
   return read(type, path, { namespace, watched: installOptions(flags).scope, beside: watching }, flags);
 }
 
-function typeOf(path: string): Type {
+async function typeOf(path: string): Promise<Type> {
   const found = path === "-" ? undefined : statOf(path);
-  if (!found) return shippedOperators().has(path) ? "operator" : "manifests";
+  if (!found) return shippedOperator(path) ? "operator" : ELSEWHERE.test(path) ? "bundle" : "manifests";
   if (!found.isDirectory()) {
     if (/\.[cm]?[jt]s$/.test(path) || isEngineAt(path)) return "operator";
-    return /\.(tgz|tar\.gz)$/.test(path) ? "chart" : "manifests";
+    if (!/\.(tar|tgz|tar\.gz)$/.test(path)) return "manifests";
+    return (await withBundleFolder(path, {}, isBundleFolder).catch(() => false)) ? "bundle" : "chart";
   }
   if (isBundleFolder(path)) return "bundle";
   if (statOf(join(path, "Chart.yaml"))) return "chart";
@@ -108,11 +112,12 @@ function holdsOperator(folder: string): boolean {
 
 async function read(type: Type, path: string, placing: Placing, flags: TargetFlags): Promise<ReadTarget> {
   if (type === "operator") return operatorTarget(path, placing, flags.image);
+  if (type === "bundle" && (ELSEWHERE.test(path) || statOf(path)))
+    return withBundleFolder(path, flags, (folder, name) => bundleTarget(folder, placing, name));
   if (!(type === "manifests" && path === "-") && !statOf(path))
     throw new SetpointError(
       `${path} does not exist: give a bundle, manifests, a chart or an operator on this machine, or pipe manifests to "setpoint audit -".`,
     );
-  if (type === "bundle") return bundleTarget(path, placing);
   if (type === "manifests") return manifestsTarget(path, placing);
   const { withScratch } = await import("../load/load.ts");
   return withScratch(async (scratch) => {
@@ -126,6 +131,22 @@ async function read(type: Type, path: string, placing: Placing, flags: TargetFla
     }
     return chartTarget(path, { ...placing, helm: await helm(), values, set: flags.set });
   });
+}
+
+/** From wherever `install` takes a bundle. */
+async function withBundleFolder<T>(
+  place: string,
+  { insecureRegistry: insecure }: TargetFlags,
+  use: (folder: string, name: string) => T,
+): Promise<T> {
+  const [{ BUNDLE }, { withSource }, { parseSource }] = await Promise.all([
+    import("../../lifecycle/sources/bundles.ts"),
+    import("../../lifecycle/sources/open.ts"),
+    import("../../lifecycle/sources/source.ts"),
+  ]);
+  return withSource(parseSource(place), BUNDLE, { insecure }, async ({ name, unpack }) =>
+    use(await unpack(), name),
+  );
 }
 
 /** The user's own Helm, or else one from conda-forge. */

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { serve, tarOf } from "../../../test/image/fixtures/images.ts";
 import { bundleFiles, MANIFESTS } from "../../audit/fixtures/files.ts";
 import { programPath } from "../../testing/index.ts";
 import { readObjects } from "../../wire/yaml.ts";
@@ -85,6 +87,17 @@ test("standard input is audited, and a bundle is compared with its earlier versi
   ]);
 });
 
+test("a bundle is audited from an archive or a URL, as it would be installed", async () => {
+  const files = Object.entries(bundleFiles("web", "1.0.0", "secrets"));
+  const archive = gzipSync(await tarOf(files.map(([name, body]) => ({ name, body }))));
+  const url = `http://${(await serve((_, response) => response.end(archive))).host}/web`;
+  const cwd = folderWith({ "web.tgz": archive });
+  for (const place of ["web.tgz", url])
+    expect(placesIn(await audit(cwd, place, "-o", "json"))[0]).toBe(
+      `secrets-cluster-wide ${place}/manifests/csv.yaml:21`,
+    );
+});
+
 test("a chart is rendered by Helm with its values, and findings point into its templates", async () => {
   const helm = await programPath({
     program: "helm",
@@ -95,13 +108,20 @@ test("a chart is rendered by Helm with its values, and findings point into its t
   const cwd = folderWith({
     "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\nkubeVersion: '>=1.30.0'\n",
     "chart/templates/all.yaml": `{{/* Two lines\nthat vanish */}}\n${MANIFESTS.replace("NodePort", '{{ required "Give a type" .Values.type }}')}`,
+    "chart/templates/hooks.yaml": `{{ if .Values.hook }}
+apiVersion: v1
+kind: Service
+metadata: { name: hook, annotations: { helm.sh/hook: "{{ .Values.hook }}" } }
+spec: { type: NodePort }
+{{ end }}`,
     "open.yaml": "type: LoadBalancer\n",
   });
   const env = { PATH: dirname(helm), HELM_CACHE_HOME: cwd, HELM_CONFIG_HOME: cwd, HELM_DATA_HOME: cwd };
   const run = (...args) => setpoint(["audit", "chart", "-o", "json", ...args], { cwd, env }).ended;
-  const [open, closed, broken] = await Promise.all([
+  const [open, closed, hooked, broken] = await Promise.all([
     run("--values", "open.yaml"),
-    run("--set", "type=ClusterIP"),
+    run("--set", "type=ClusterIP,hook=test"),
+    run("--set", "type=ClusterIP,hook=pre-install\\,test"),
     run(),
   ]);
   expect(placesIn(open)).toEqual([
@@ -109,6 +129,7 @@ test("a chart is rendered by Helm with its values, and findings point into its t
     "public-endpoint chart/templates/all.yaml:22",
   ]);
   expect(placesIn(closed)).toHaveLength(1);
+  expect(placesIn(hooked)).toContain("public-endpoint chart/templates/hooks.yaml:5");
   expect(broken).toMatchObject({
     code: 1,
     stdout: "",

@@ -5,7 +5,7 @@ import { requestedRange, versionOf } from "../../lifecycle/catalog/versions.ts";
 import { accountName } from "../../lifecycle/install/account.ts";
 import { newPermissionsOf } from "../../lifecycle/install/plan/baseline.ts";
 import { auditBlockers, overreachOf } from "../../lifecycle/install/plan/checks.ts";
-import { storedCandidate } from "../../lifecycle/install/plan/propose.ts";
+import { type Candidate, storedCandidate } from "../../lifecycle/install/plan/propose.ts";
 import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
 import { clusterFacts, situationOf } from "../../lifecycle/install/situation.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
@@ -167,9 +167,9 @@ async function manage(
 
 async function printObjects(what: string, given: Bundle | undefined, flags: ChangeFlags): Promise<void> {
   const chooser = new Chooser({ ...flags, skipDependencies: true }, undefined);
-  const { bundle } = given
-    ? { bundle: given }
-    : ((await chooser.forPackage(what, {}, undefined)).candidate as { bundle: Bundle });
+  const { bundle, release } = given
+    ? { bundle: given, release: releaseOf(given) }
+    : ((await chooser.forPackage(what, {}, undefined)).candidate as Candidate);
   const site = { namespace: namespaceIn(flags, undefined), package: bundle.package };
   const { targetNamespaces: targets, env, audit } = settingsOf(flags);
   const rendered = renderBundle(bundle, { namespace: site.namespace, targets, env });
@@ -184,7 +184,7 @@ async function printObjects(what: string, given: Bundle | undefined, flags: Chan
   ];
   if (blocker) throw new SetpointError(blocker.message);
   say(...bundle.warnings.map((warning) => `warning: ${warning}`));
-  if (releaseOf(bundle).requires.length > 0)
+  if (release.requires.length > 0)
     say(`warning: ${bundle.name} has dependencies, which a dry run leaves out.`);
   if (flags.managed) {
     const installation = newInstallation(site, { version: bundle.version, ...specOf(flags) });

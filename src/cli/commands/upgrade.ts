@@ -86,7 +86,7 @@ async function upgradeDirectly(
     const from = (isAlternative ? record.current : active)?.release;
     const chosen = await (bundle
       ? chooser.forBundle(bundle, facts, from)
-      : chooser.forPackage(record.package, facts, from));
+      : chooser.forPackage(record.package, facts, from, record.manager ? undefined : active?.channel));
     const candidate = chosen.candidate ?? (active && (await storedCandidate(client, record, active)));
     if (!candidate) return;
     record = await changeDirectly(client, situation, { ...chosen, candidate }, chooser, {

@@ -53,8 +53,13 @@ export class Chooser {
     }
   }
 
-  async forPackage(name: string, facts: Facts, current: Release | undefined): Promise<Chosen> {
-    const { channel, version, ignoreEdges, skipDependencies } = this.#flags;
+  async forPackage(
+    name: string,
+    facts: Facts,
+    current: Release | undefined,
+    followed?: string,
+  ): Promise<Chosen> {
+    const { version, channel = version ? undefined : followed, ignoreEdges, skipDependencies } = this.#flags;
     const { catalogs, only } = await this.#gather();
     const request = { package: name, channel, version, catalog: only, current, ignoreEdges };
     const among = skipDependencies ? catalogs.map((catalog) => withoutNeeds(catalog, name)) : catalogs;
@@ -66,7 +71,11 @@ export class Chooser {
 
   async fetch(choice: Choice<AnyCatalog>): Promise<Candidate> {
     const { bundle } = await bundleFor(choice, (entry, operator) => this.#imageOf(entry, operator));
-    return { bundle, release: choice.entry };
+    // The resolver may have been given the entry without its needs.
+    const listed = (await this.#gather()).catalogs.find(({ name }) => name === choice.catalog.name);
+    const entries = listed?.packages.get(choice.entry.package)?.channels.flatMap((each) => each.entries);
+    const release = entries?.find((each) => each.bundle.name === choice.entry.name)?.bundle ?? choice.entry;
+    return { bundle, release, channel: choice.channel };
   }
 
   async #imageOf(entry: string, operator: Operator): Promise<string> {

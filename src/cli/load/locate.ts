@@ -2,7 +2,7 @@ import { realpathSync, type Stats, statSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join, relative } from "node:path";
 import { describesOperator, engineFileIn, isEngineFile } from "../../engines/files/locate.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { shippedOperators } from "./shipped.ts";
+import { shippedOperator, shippedOperators } from "./shipped.ts";
 
 const EXTENSIONS = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"];
 
@@ -11,7 +11,7 @@ export function locateOperator(path: string): string {
   const found = statOf(path);
   const shipped = shippedOperators();
   if (!found) {
-    const file = shipped.get(path);
+    const file = shippedOperator(path);
     if (file) return file;
     const names = shipped.size > 0 ? `, or one of ${[...shipped.keys()].join(", ")}` : "";
     throw new SetpointError(`${path} does not exist: give an operator's file or folder${names}.`);

@@ -13,3 +13,8 @@ export function shippedOperators(): ReadonlyMap<string, string> {
     }),
   );
 }
+
+/** The file of a shipped operator, by its name or by that of its package, such as `etcd-operator`. */
+export function shippedOperator(name: string): string | undefined {
+  return shippedOperators().get(name.replace(/-operator$/, ""));
+}

@@ -13,6 +13,7 @@ export function declareAuditing(root: Command): void {
     .option("-n, --namespace <name>", "where it would be installed; of a cluster, the one namespace to audit")
     .option("--watch-namespace <names>", "what a bundle or an operator would watch (default: all)", repeated)
     .option("--image <image>", "an operator's image")
+    .option("--insecure-registry <host>", "allow plain HTTP to this registry", repeated)
     .option("--values <file>", "a chart's values; may be repeated", repeated)
     .option("--set <key=value>", "one of a chart's values; may be repeated", repeated)
     .option("--since <target>", "also report the permissions gained since this other version")

@@ -1,4 +1,4 @@
-import { Duplex } from "node:stream";
+import type { Duplex } from "node:stream";
 import { SetpointError } from "../../wire/errors.ts";
 import { oneLine } from "../../wire/text.ts";
 import type { CallOptions } from "../api.ts";
@@ -7,6 +7,7 @@ import type { Scope } from "../scope.ts";
 import type { Sender } from "../sender.ts";
 import { podCall } from "./call.ts";
 import { message, openChannels } from "./channels.ts";
+import { Forwarded } from "./forwarded.ts";
 
 const [DATA, ERROR] = [0, 1];
 
@@ -22,10 +23,13 @@ export async function portForward(
   }
   const call = podCall(scope, pod, "portforward", options, { ports: String(port) });
   const { messages } = await openChannels(sender, scope, call, ["v4.channel.k8s.io"], options.signal);
-  const connection = new Duplex({
+  const connection = new Forwarded({
     allowHalfOpen: false,
     read: () => void messages.resume(),
-    write: (chunk: Buffer, _encoding, done) => void messages.write(message(DATA, chunk), done),
+    write(chunk: Buffer, _encoding, done): void {
+      connection.stir();
+      messages.write(message(DATA, chunk), done);
+    },
     final: (done) => void messages.end(() => done()),
     destroy(error, done): void {
       messages.destroy();
@@ -39,6 +43,7 @@ export async function portForward(
     const data = received.subarray(greeted.has(channel) ? 1 : 3);
     greeted.add(channel);
     if (data.length === 0) return;
+    connection.stir();
     if (channel === ERROR) {
       connection.destroy(
         new ConnectionError(`Cannot reach port ${port} of Pod "${pod}": ${oneLine(data.toString(), 1000)}`),

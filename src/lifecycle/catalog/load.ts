@@ -1,4 +1,5 @@
 import { SetpointError } from "../../wire/errors.ts";
+import { filesIn } from "../sources/files.ts";
 import { type Expected, withSource } from "../sources/open.ts";
 import type { Source, SourceOptions } from "../sources/source.ts";
 import { documentsIn } from "./documents.ts";
@@ -17,6 +18,7 @@ export const CONFIGS_LABEL = "operators.operatorframework.io.index.configs.v1";
 const MAX_PROBLEMS = 1000;
 
 export const CATALOG: Expected = {
+  filesIn,
   mebibytes: 4096,
   folderIn(labels: Readonly<Record<string, string>>, name: string): string {
     const folder = labels[CONFIGS_LABEL];

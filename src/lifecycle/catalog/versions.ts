@@ -44,6 +44,11 @@ export function requestedRange(text: string): VersionTest {
   return rangeOf(spelled, "1.2.3, 1.2, ^1.2 or >=1.2, <2", (terms) => {
     const withPrereleases = terms.some(([, operand]) => /^[^+]*-/.test(operand));
     const tests = terms.map(([operator, operand]): VersionTest => {
+      // Builds have no order, but one that is named is the one that is meant.
+      if (/^=+$/.test(operator) && operand.includes("+")) {
+        const build = versionOf(operand);
+        return (version) => version.compare(build) === 0 && version.compareBuild(build) === 0;
+      }
       if (!/[~^]/.test(operator)) return comparison(operator, operand);
       if (!WILDCARD.test(operand)) versionOf(operand);
       const range = new Range(operator + operand, { includePrerelease: true });

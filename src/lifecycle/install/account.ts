@@ -8,7 +8,7 @@ import type { UnknownObject } from "../../wire/object.ts";
 import { CONDITION_CRD, OperatorCondition } from "./apply/condition.ts";
 import { isCrd } from "./apply/marks.ts";
 import { rulesIn } from "./plan/gains.ts";
-import type { Revision, Site } from "./record/record.ts";
+import { type Revision, type Site, StoredRecord } from "./record/record.ts";
 
 export const ACCOUNT_PREFIX = "setpoint-installer.";
 export const ACCOUNT_LABEL = "lifecycle.setpoint.dev/installer-of";
@@ -39,7 +39,7 @@ function bookkeeping({ namespace }: Site): Permission[] {
   const here = { namespace };
   return [
     // Not by name, since its dependencies have records too.
-    ...allow(["get", "create", "update", "delete"], core("configmaps"), here),
+    ...allow(["get", "create", "update", "delete"], StoredRecord, here),
     ...allow([...MANAGE, "list"], core("secrets"), here),
     ...allow(["list"], core("pods"), here),
     ...allow(["get"], core("serviceaccounts"), here),

@@ -38,7 +38,7 @@ async function crdOwners(client: Client): Promise<Map<string, string | undefined
 }
 
 /**
- * The other packages that have run where this one does. Any tenant can write a record,
+ * The other packages that have run where this one does. Any installer can write a record,
  * so one from another namespace counts only if a CRD names it as its owner.
  */
 function neighbours(

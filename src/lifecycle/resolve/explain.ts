@@ -1,6 +1,7 @@
 import { oneLine } from "../../wire/text.ts";
 import { apiName, type CatalogIndex, type Requirement, releaseName } from "../catalog/model.ts";
 import { partsOf } from "../catalog/properties.ts";
+import { versionOf } from "../catalog/versions.ts";
 import type { Obstacle } from "./request.ts";
 import type { DeadEnd, Member, Need } from "./solver.ts";
 
@@ -52,8 +53,11 @@ function absent(need: Need, catalogs: readonly CatalogIndex[]): Obstacle {
   const name = "package" in requirement ? requirement.package : undefined;
   const broken = name === undefined ? undefined : brokenIn(catalogs, name);
   if (broken) return { reason: `${chain(need)}, which ${broken.reason}`, remedy: broken.remedy };
-  const heads = catalogs.flatMap((catalog) => catalog.packages.get(name ?? "")?.channels[0].entries[0] ?? []);
-  const newest = heads[0] ? ` (the newest is ${heads[0].bundle.version})` : "";
+  const [highest] = catalogs
+    .flatMap((catalog) => catalog.packages.get(name ?? "")?.channels ?? [])
+    .flatMap(({ entries }) => entries.map(({ bundle }) => versionOf(bundle.version)))
+    .sort((a, b) => b.compare(a));
+  const newest = highest ? ` (the newest is ${highest.raw})` : "";
   return {
     reason: `${chain(need)}, which no catalog has${newest}`,
     remedy: "add a catalog that has it, or install it first",

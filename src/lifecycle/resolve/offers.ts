@@ -33,7 +33,7 @@ export function offersFor<C extends CatalogIndex>(request: PackageRequest, unive
   });
   const top = listings[0]?.catalog.priority ?? Number.NEGATIVE_INFINITY;
   const broken = brokenIn(
-    catalogs.filter(({ priority }) => priority > top),
+    catalogs.filter(({ priority }) => priority >= top),
     name,
   );
   if (broken) throw refuse(`${name} ${broken.reason}: ${broken.remedy}`);

@@ -44,6 +44,20 @@ describe("a first install", () => {
     expect(() => run(app, request)).toThrow(message);
   });
 
+  it("takes the very build that is named", () => {
+    const builds = pkg("app", { "1.0.0+1": {}, "1.0.0+2": {} });
+    expect(chosen(builds, { version: "1.0.0+1" })).toEqual(["app 1.0.0+1"]);
+    expect(chosen(builds, { version: "1.0.0" })).toEqual(["app 1.0.0+2"]);
+    expect(() => run(builds, { version: "1.0.0+3" })).toThrow("app has no version 1.0.0+3");
+  });
+
+  it("tells the newest version of any channel when none meets a need", () => {
+    const db = pkg("db", { "1.0.0": {}, "2.0.0": { channels: ["fast"] } });
+    expect(() => run([db, pkg("app", { "1.0.0": { requires: [needs("db", ">=3.0.0")] } })])).toThrow(
+      "(the newest is 2.0.0)",
+    );
+  });
+
   it("avoids what is deprecated unless it is asked for, and then says so", () => {
     const documents = pkg("app", { "1.0.0": {}, "1.1.0": { deprecated: "It loses data." } });
     expect(chosen(documents)).toEqual(["app 1.0.0"]);
@@ -96,6 +110,17 @@ describe("among catalogs", () => {
       catalogOf([db, queue], "high", 5),
     ];
     expect(from(catalogs)).toEqual(["own db.v1.0.0", "high queue.v1.0.0", "own app.v1.0.0"]);
+  });
+
+  it("chance does not choose between equal catalogs, for a broken package or a dependency", () => {
+    const db = pkg("db", { "1.0.0": {} });
+    const own = catalogOf(pkg("app", { "1.0.0": { requires: [needs("db")] } }), "own");
+    const broken = (name: string) => catalogOf(pkg(name, { "1.0.0": { replaces: "1.0.0" } }), "trusted");
+    expect(() => from([broken("app"), catalogOf(next)])).toThrow("app is invalid in the catalog trusted");
+    expect(() => from([own, broken("db"), catalogOf(db)])).toThrow("invalid in the catalog trusted");
+    expect(() => from([own, catalogOf(db, "a"), catalogOf(db, "b")])).toThrow(
+      "db 1.0.0 is in the catalogs a and b, at the same priority: install db first",
+    );
   });
 
   it("a lesser catalog does not stand in for a package that is broken in a better one", () => {

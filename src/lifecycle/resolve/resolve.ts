@@ -10,7 +10,7 @@ import {
   Unsatisfiable,
 } from "./request.ts";
 import { type DeadEnd, Solver } from "./solver.ts";
-import { choicesOf, deprecationsOf, Universe } from "./universe.ts";
+import { choicesOf, deprecationsOf, isTie, Universe } from "./universe.ts";
 
 /** A way to get to a release. */
 interface Route<C extends CatalogIndex> {
@@ -164,17 +164,10 @@ class Resolver<C extends CatalogIndex> {
     return undefined;
   }
 
-  /** A name is no proof of a publisher, so chance must not decide whose package is installed. */
   #refuseTie(chosen: Choice<C>): void {
-    const { name, priority } = chosen.catalog;
-    const rival = this.#offers.choices.find(
-      (other) =>
-        other.catalog !== chosen.catalog &&
-        other.catalog.priority === priority &&
-        deprecationsOf(other).length <= deprecationsOf(chosen).length,
-    );
+    const rival = this.#offers.choices.find((other) => isTie(chosen, other));
     if (!rival) return;
-    const names = [name, rival.catalog.name].sort().join(" and ");
+    const names = [chosen.catalog.name, rival.catalog.name].sort().join(" and ");
     throw new Unsatisfiable(
       `The catalogs ${names} both have ${chosen.entry.package}, at the same priority: name the one to use, or raise its priority.`,
     );

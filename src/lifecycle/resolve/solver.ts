@@ -2,7 +2,7 @@ import type { Api, CatalogIndex, Release, Requirement } from "../catalog/model.t
 import { partsOf } from "../catalog/properties.ts";
 import { kubeVersionOf } from "../catalog/versions.ts";
 import { type Choice, type Obstacle, type Surroundings, Unsatisfiable } from "./request.ts";
-import { sameApi, type Universe } from "./universe.ts";
+import { isTie, sameApi, type Universe } from "./universe.ts";
 
 /** A release in the set that is being built. */
 export interface Member<C extends CatalogIndex = CatalogIndex> {
@@ -59,7 +59,25 @@ export class Solver<C extends CatalogIndex> {
       .flatMap(needsOf)
       .filter(({ requirement }) => replaced && this.#universe.meets(replaced, requirement));
     const failure = this.#attempt(root, members, kept, installed.length);
-    return failure?.deadEnd ?? this.#inOrder(members.slice(installed.length));
+    const added = members.slice(installed.length);
+    return failure?.deadEnd ?? added.flatMap((each) => this.#tie(each))[0] ?? this.#inOrder(added);
+  }
+
+  /** A dependency that another catalog of the same priority has too, unless it is from its dependent's own. */
+  #tie(member: Member<C>): DeadEnd[] {
+    const { choice, serves, release } = member;
+    const home = serves?.of.choice?.catalog;
+    if (!choice || !serves || choice.catalog === home) return [];
+    const rival = this.#universe
+      .candidates(serves.requirement, home)
+      .find(
+        (other) => other.catalog !== home && other.entry.package === release.package && isTie(choice, other),
+      );
+    if (!rival) return [];
+    const names = [choice.catalog.name, rival.catalog.name].sort().join(" and ");
+    const reason = `is in the catalogs ${names}, at the same priority`;
+    const remedy = `install ${release.package} first from one of them, or raise its priority`;
+    return [{ kind: "ruledOut", member, obstacle: { reason, remedy } }];
   }
 
   /** Adds the member and meets every need. A failure leaves `members` as they were. */

@@ -74,9 +74,9 @@ export class Universe<C extends CatalogIndex> {
     return found;
   }
 
-  /** Whether a better catalog left its package out. A fault there must not hand the name to another publisher. */
+  /** Whether a catalog as good or better left its package out. A fault there must not hand the name to another publisher. */
   #isShadowed({ entry, catalog }: Choice<C>): boolean {
-    return (this.#broken.get(entry.package) ?? Number.NEGATIVE_INFINITY) > catalog.priority;
+    return (this.#broken.get(entry.package) ?? Number.NEGATIVE_INFINITY) >= catalog.priority;
   }
 
   #choicesIn(catalog: C, only: string | undefined): readonly Choice<C>[] {
@@ -124,4 +124,13 @@ export function deprecationsOf({ entry, catalog, channel }: Choice): string[] {
 
 export function sameApi(a: Api, b: Api): boolean {
   return a.kind === b.kind && a.group === b.group && a.version === b.version;
+}
+
+/** A name is no proof of a publisher, so chance must not decide between these two. */
+export function isTie(chosen: Choice, other: Choice): boolean {
+  return (
+    other.catalog !== chosen.catalog &&
+    other.catalog.priority === chosen.catalog.priority &&
+    deprecationsOf(other).length <= deprecationsOf(chosen).length
+  );
 }

@@ -1,5 +1,5 @@
 import { BUNDLE_LIMITS, type Bundle, readBundle } from "../../packaging/olm/bundle.ts";
-import { readBundleFolder } from "../../packaging/olm/folder.ts";
+import { bundleFolderFiles, readBundleFolder } from "../../packaging/olm/folder.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { isRecord } from "../../wire/object.ts";
 import { documentsIn } from "../catalog/documents.ts";
@@ -19,7 +19,11 @@ export interface FetchedBundle {
 
 export const BUNDLE_KEY = "operators.operatorframework.io.bundle.";
 /** An image may have a base beside the bundle's own files. */
-export const BUNDLE: Expected = { mebibytes: 4 * BUNDLE_LIMITS.mebibytes, folderIn: () => "/" };
+export const BUNDLE: Expected = {
+  mebibytes: 4 * BUNDLE_LIMITS.mebibytes,
+  folderIn: () => "/",
+  filesIn: (folder, name) => Object.keys(bundleFolderFiles(folder, name)).sort(),
+};
 
 /** Reads the bundle in a folder, a tar archive or an image. */
 export function loadBundle(source: Source, options: SourceOptions = {}): Promise<FetchedBundle> {

@@ -91,10 +91,13 @@ export async function* piecesOf(file: string): AsyncGenerator<Buffer> {
 }
 
 /** Of a file, its SHA-256. Of a folder, that of what `sha256sum` prints for its files. */
-export async function digestOfPath(path: string, source: string): Promise<string> {
+export async function digestOfPath(
+  path: string,
+  list: (folder: string) => readonly string[],
+): Promise<string> {
   if (!statSync(path).isDirectory()) return (await measure(piecesOf(path))).digest;
   const hash = createHash("sha256");
-  for (const file of filesIn(path, source))
+  for (const file of list(path))
     hash.update(`${(await measure(piecesOf(join(path, file)))).digest.slice("sha256:".length)}  ${file}\n`);
   return `sha256:${hash.digest("hex")}`;
 }

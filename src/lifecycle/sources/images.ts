@@ -4,6 +4,7 @@ import type { Content } from "../../packaging/oci/content.ts";
 import { assembleImage } from "../../packaging/oci/image.ts";
 import { makeLayer, type Tree } from "../../packaging/oci/layer.ts";
 import type { Bundle, BundleFiles } from "../../packaging/olm/bundle.ts";
+import { bundleFolderFiles } from "../../packaging/olm/folder.ts";
 import { CONFIGS_LABEL } from "../catalog/load.ts";
 import { BUNDLE_KEY } from "./bundles.ts";
 import { filesIn } from "./files.ts";
@@ -17,7 +18,8 @@ async function imageOf(tree: Tree, Labels: Record<string, string>): Promise<Cont
 /** The files of a bundle's folder that belong in its image. */
 export function bundleFilesIn(folder: string, source: string): BundleFiles {
   const files = filesIn(folder, source).filter((file) => /^(manifests|metadata|tests)\//.test(file));
-  return Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, file))]));
+  const listed = Object.fromEntries(files.map((file) => [file, readFileSync(join(folder, file))]));
+  return { ...listed, ...bundleFolderFiles(folder, source) };
 }
 
 /** The image that OLM takes a bundle from. The same files give the same digest. */

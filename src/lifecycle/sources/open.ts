@@ -17,6 +17,8 @@ export interface Expected {
   readonly mebibytes: number;
   /** The folder of an image that holds the content, given the image's labels. */
   folderIn(labels: Readonly<Record<string, string>>, name: string): string;
+  /** The files of a folder that are read, and so count for its digest. */
+  filesIn(folder: string, name: string): readonly string[];
 }
 
 /** A source whose digest is known, and is the pinned one. */
@@ -59,7 +61,9 @@ export async function withSource<T>(
     }
     const path = "path" in source ? source.path : temporary("download");
     const digest =
-      "path" in source ? await digestOfPath(path, name) : await download(source.url, path, bytes, options);
+      "path" in source
+        ? await digestOfPath(path, (folder) => expected.filesIn(folder, name))
+        : await download(source.url, path, bytes, options);
     requireDigest(source, digest);
     return await use({ name, digest, unpack: () => unpackFile(path, name, bytes, temporary) });
   } catch (error) {

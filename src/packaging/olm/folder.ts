@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { oneLine } from "../../wire/text.ts";
-import { type Bundle, readBundle, requireWithinLimits } from "./bundle.ts";
+import { type Bundle, type BundleFiles, readBundle, requireWithinLimits } from "./bundle.ts";
 
 const FOLDERS = ["manifests", "metadata"];
 
@@ -21,6 +21,11 @@ export function isBundleFolder(path: string): boolean {
 
 /** Reads the bundle in a folder. `source` names it in errors, and is the folder by default. */
 export function readBundleFolder(folder: string, source: string = folder.replace(/(?<=.)\/+$/, "")): Bundle {
+  return readBundle(bundleFolderFiles(folder, source), source);
+}
+
+/** The files that make the bundle. Whatever pins, ships or audits it must take these, and no fewer. */
+export function bundleFolderFiles(folder: string, source: string): BundleFiles {
   if (!isBundleFolder(folder))
     throw new SetpointError(`${source} is not a bundle: give a folder that holds manifests/ and metadata/.`);
   try {
@@ -38,7 +43,7 @@ export function readBundleFolder(folder: string, source: string = folder.replace
       source,
       files.map(({ stat }) => stat.size),
     );
-    return readBundle(Object.fromEntries(files.map(({ file, path }) => [file, readFileSync(path)])), source);
+    return Object.fromEntries(files.map(({ file, path }) => [file, readFileSync(path)]));
   } catch (error) {
     if (!(error instanceof Error && "syscall" in error)) throw error;
     throw new SetpointError(

@@ -1,6 +1,7 @@
 import type { Client } from "../../client/api.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Log } from "../log.ts";
+import type { Operator } from "../operator.ts";
 import type { Registry } from "../seeing/registry.ts";
 import { type Authority, soleAuthority } from "./authority.ts";
 import { LeaderAuthority } from "./leader.ts";
@@ -17,11 +18,17 @@ export interface Meeting {
   readonly metrics: Registry;
 }
 
-export function authorityFor(options: ReplicaOptions | undefined, meeting: Meeting): Authority {
+export function authorityFor(
+  options: ReplicaOptions | undefined,
+  { operator, ...place }: Omit<Meeting, "operator"> & { readonly operator: Operator },
+): Authority {
   if (!options) return soleAuthority();
+  const meeting = { ...place, operator: operator.name };
   const { client, home, log } = meeting;
   const candidate = candidateOf(client.derive({ namespace: home }), { ...options, log });
-  if (options.mode === "leader") return new LeaderAuthority(candidate, meeting);
+  const isDenied = options.mode === "sharded" && operator.shardable === false;
+  if (isDenied) log.warn("This operator cannot be sharded, so it elects a leader");
+  if (options.mode === "leader" || isDenied) return new LeaderAuthority(candidate, meeting);
   if (options.mode === "sharded") return new ShardAuthority(candidate, meeting);
   throw new SetpointError(
     `The replicas' mode cannot be ${JSON.stringify(options.mode)}: use "leader" or "sharded".`,

@@ -1,10 +1,8 @@
 import type { Client } from "../../../client/api.ts";
-import { isApiError } from "../../../client/errors.ts";
-import { CustomResourceDefinition } from "../../../kinds/index.ts";
-import { installCrds, untilEstablished } from "../../../packaging/install.ts";
 import { kind } from "../../../schema/kind.ts";
 import { isRecord } from "../../../wire/object.ts";
 import { oneLine } from "../../../wire/text.ts";
+import { ifServed, serve } from "../own-kinds.ts";
 import type { Site } from "../record/record.ts";
 import { packageLabels } from "./marks.ts";
 
@@ -18,36 +16,14 @@ export const OperatorCondition = kind({
 
 export const CONDITION_CRD = "operatorconditions.operators.coreos.com";
 
-/** For a cluster without OLM. It is shared by every installation, and is nobody's. */
-const CRD = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  kind: "CustomResourceDefinition",
-  metadata: { name: CONDITION_CRD },
-  spec: {
-    group: OperatorCondition.group,
-    scope: "Namespaced",
-    names: { kind: OperatorCondition.kind, plural: OperatorCondition.plural },
-    versions: ["v1", "v2"].map((name) => ({
-      name,
-      served: true,
-      storage: name === "v2",
-      subresources: { status: {} },
-      schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-    })),
-  },
-};
-
-async function ifServed<T>(request: Promise<T>): Promise<T | undefined> {
-  return request.catch((error: unknown) => (isApiError(error, 404) ? undefined : Promise.reject(error)));
-}
+/** For a cluster without OLM. */
+const VERSIONS = ["v1", "v2"].map((name) => ({ name, storage: name === "v2", subresources: { status: {} } }));
 
 /** Makes the object that the variable OPERATOR_CONDITION_NAME names. From then on it is the operator's to write. */
 export async function ensureCondition(client: Client, site: Site, name: string): Promise<void> {
   const { namespace } = site;
   if (await ifServed(client.get(OperatorCondition, name, { namespace }))) return;
-  if (await client.find(CustomResourceDefinition, CONDITION_CRD))
-    await untilEstablished(client, CONDITION_CRD);
-  else await installCrds(client, [CRD]);
+  await serve(client, OperatorCondition, VERSIONS);
   const labels = packageLabels(site.package);
   await client.apply(
     OperatorCondition,

@@ -65,7 +65,7 @@ export function overreachOf({ name, csv: { spec }, manifests }: Bundle): Blocker
       metadata?.name,
       metadata?.annotations?.["kubernetes.io/service-account.name"],
     ])
-    .filter((each) => /^setpoint(\.record\.|\.bundle\.|-installer[.:])/.test(each ?? ""));
+    .filter((each) => /^setpoint(\.bundle\.|-installer[.:])/.test(each ?? ""));
   return [
     ...reserved.map((each) => `uses the name ${each}, which is kept for installers`),
     ...[...new Set(groups)].map(

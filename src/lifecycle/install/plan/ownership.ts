@@ -37,7 +37,7 @@ export function claimOf(
   const isWide = (live.spec as { scope?: string } | undefined)?.scope === "Cluster";
   const owner = ownerOf(live);
   const active = activeRevision(record);
-  // Any tenant can write a record that claims to share, so one may not hold up an installation that stays as it is.
+  // Any installer can write a record that claims to share, so one may not hold up an installation that stays as it is.
   const isMoving = !sameJson(targets, active?.targets);
   const rival =
     isCrd(intent) &&

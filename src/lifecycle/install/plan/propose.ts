@@ -25,6 +25,7 @@ export interface Candidate {
   readonly bundle: Bundle;
   readonly release: Release;
   readonly catalog?: string | undefined;
+  readonly channel?: string | undefined;
   readonly pin?: string | undefined;
   /** It is the record's previous revision, and the CRDs are to go back only as far as is safe. */
   readonly isRollback?: boolean;
@@ -38,8 +39,15 @@ export async function storedCandidate(
   record: InstallRecord,
   revision: Revision,
 ): Promise<Candidate> {
-  const { release, catalog, pin } = revision;
-  return { bundle: await storedBundle(client, record, revision), release, catalog, pin, isStored: true };
+  const { release, catalog, channel, pin } = revision;
+  return {
+    bundle: await storedBundle(client, record, revision),
+    release,
+    catalog,
+    channel,
+    pin,
+    isStored: true,
+  };
 }
 
 export function renderRevision(
@@ -88,6 +96,7 @@ export async function propose(
     bundle: bundleDigest(bundle),
     source: bundle.source,
     catalog: candidate.catalog,
+    channel: candidate.channel,
     pin: candidate.pin,
     ...placement,
     shared: survey.shared,

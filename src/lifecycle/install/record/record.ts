@@ -1,12 +1,12 @@
 import type { Client } from "../../../client/api.ts";
 import { isApiError } from "../../../client/errors.ts";
-import { ConfigMap } from "../../../kinds/index.ts";
-import type { ObjectOf } from "../../../schema/kind.ts";
+import { kind, type ObjectOf } from "../../../schema/kind.ts";
 import { SetpointError } from "../../../wire/errors.ts";
 import { stringifyJson } from "../../../wire/json.ts";
-import { childName, labelValue } from "../../../wire/names.ts";
+import { childName } from "../../../wire/names.ts";
 import { isRecord } from "../../../wire/object.ts";
 import type { Release } from "../../catalog/model.ts";
+import { ifServed, serve } from "../own-kinds.ts";
 
 /** What names an installation: a package is installed at most once in a namespace. */
 export interface Site {
@@ -23,6 +23,8 @@ export interface Revision {
   readonly source: string;
   /** The Catalog resource that it came from, which its upgrades must come from too. */
   readonly catalog?: string | undefined;
+  /** The channel that a command took it from, and that a later one goes on with. */
+  readonly channel?: string | undefined;
   /** The digest by which an Installation named it, in place of a catalog. */
   readonly pin?: string | undefined;
   /** The namespaces that it watches; none means all. */
@@ -88,12 +90,19 @@ export interface InstallRecord extends Site {
   readonly removing?: boolean | undefined;
 }
 
-export const RECORD_LABEL = "lifecycle.setpoint.dev/record";
-const KEY = "record.json";
+/** A kind of its own, since the record steers an installer's rights, and many may write a ConfigMap. */
+export const StoredRecord = kind({
+  apiVersion: "lifecycle.setpoint.dev/v1",
+  kind: "InstallRecord",
+  plural: "installrecords",
+  namespaced: true,
+});
+
 const FORMAT = 1;
 
-export function recordName(packageName: string): string {
-  return `setpoint.record.${childName(packageName)}`;
+/** Adds the kind that holds records, if the cluster lacks it. */
+export function serveRecords(client: Client): Promise<void> {
+  return serve(client, StoredRecord, [{ name: StoredRecord.version, storage: true }]);
 }
 
 export function emptyRecord({ namespace, package: name }: Site): InstallRecord {
@@ -112,35 +121,35 @@ export function rollbackTarget(record: InstallRecord): Revision | undefined {
 
 /** The record of a package in a namespace, or an empty one if it is not installed. */
 export async function readRecord(client: Client, site: Site): Promise<InstallRecord> {
-  const name = recordName(site.package);
-  const stored = await client.find(ConfigMap, name, { namespace: site.namespace });
+  const name = childName(site.package);
+  const stored = await ifServed(client.get(StoredRecord, name, { namespace: site.namespace }));
   if (!stored) return emptyRecord(site);
   const record = decode(stored);
   if (record) return record;
   throw new SetpointError(
-    `The ConfigMap ${site.namespace}/${name} is damaged, or from a newer Setpoint: upgrade Setpoint, restore it, or delete it and install again.`,
+    `The InstallRecord ${site.namespace}/${name} is damaged, or from a newer Setpoint: upgrade Setpoint, restore it, or delete it and install again.`,
   );
 }
 
 /** The records of one namespace, or of all. Damaged ones are left out. */
 export async function listRecords(client: Client, namespace?: string): Promise<InstallRecord[]> {
-  const labels = { matchExpressions: [{ key: RECORD_LABEL, operator: "Exists" }] };
-  const { items } = await client.list(ConfigMap, { namespace, allNamespaces: !namespace, labels });
-  return items.flatMap((stored) => decode(stored) ?? []);
+  const found = await ifServed(client.list(StoredRecord, { namespace, allNamespaces: !namespace }));
+  return found?.items.flatMap((stored) => decode(stored) ?? []) ?? [];
 }
 
 /** Stores the record, unless someone else has written it since it was read. */
 export async function writeRecord(client: Client, record: InstallRecord): Promise<InstallRecord> {
   const { resourceVersion, namespace, ...content } = record;
-  const labels = { [RECORD_LABEL]: labelValue(record.package) };
   const object = {
-    metadata: { name: recordName(record.package), namespace, labels, resourceVersion },
-    data: { [KEY]: stringifyJson({ format: FORMAT, ...content }) },
+    metadata: { name: childName(record.package), namespace, resourceVersion },
+    // As text, since the server would reorder the keys.
+    json: stringifyJson({ format: FORMAT, ...content }),
   };
+  const create = async (): Promise<ObjectOf<typeof StoredRecord>> =>
+    (await ifServed(client.create(StoredRecord, object))) ??
+    serveRecords(client).then(() => client.create(StoredRecord, object));
   try {
-    const { metadata } = await (resourceVersion
-      ? client.update(ConfigMap, object)
-      : client.create(ConfigMap, object));
+    const { metadata } = await (resourceVersion ? client.update(StoredRecord, object) : create());
     return {
       ...(JSON.parse(stringifyJson(record)) as InstallRecord),
       resourceVersion: metadata.resourceVersion,
@@ -155,20 +164,20 @@ export async function writeRecord(client: Client, record: InstallRecord): Promis
 
 export async function deleteRecord(client: Client, record: InstallRecord): Promise<void> {
   const { namespace, resourceVersion } = record;
-  await client.delete(ConfigMap, recordName(record.package), {
+  await client.delete(StoredRecord, childName(record.package), {
     namespace,
     preconditions: { resourceVersion },
   });
 }
 
-/** Whoever can write a ConfigMap can write one of these, and must not be able to break another's install with it. */
-function decode({ metadata, data }: ObjectOf<typeof ConfigMap>): InstallRecord | undefined {
+/** One installer's record must not be able to break another's install. */
+function decode({ metadata, json }: ObjectOf<typeof StoredRecord>): InstallRecord | undefined {
   try {
-    const { format, ...content } = JSON.parse(data?.[KEY] ?? "") as InstallRecord & { format: unknown };
+    const { format, ...content } = JSON.parse(json as string) as InstallRecord & { format: unknown };
     const { current, previous, pending, proposed, objects, failures } = content;
     const isSound =
       format === FORMAT &&
-      recordName(content.package) === metadata.name &&
+      childName(content.package) === metadata.name &&
       [current, previous, pending && (pending.revision ?? {}), proposed].every(
         (each) => !each || isRevision(each),
       ) &&
