@@ -1,7 +1,14 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // "setpoint": what an operator's author needs.
 export * as z from "zod";
-export type { ChildOptions, Context, Reference, StatusChange, Waiting } from "./runtime/context.ts";
+export type {
+  ChildOptions,
+  Context,
+  Reference,
+  RemovalOptions,
+  StatusChange,
+  Waiting,
+} from "./runtime/context.ts";
 export {
   type Controller,
   type ControllerOptions,

@@ -34,6 +34,11 @@ export interface ChildOptions {
   readonly adopt?: boolean;
 }
 
+export interface RemovalOptions {
+  /** The object stays until its dependents have gone, so a workload's absence shows that its Pods have ended. */
+  readonly foreground?: boolean;
+}
+
 /** What `ctx.waiting` returns, for the reconcile to return in turn. */
 export interface Waiting {
   readonly reason: string;
@@ -94,6 +99,7 @@ export interface Context<
   delete<K extends Kind>(
     kind: Declared<K, Owns | Deletes, "owns' or 'deletes">,
     object: Reference,
+    options?: RemovalOptions,
   ): Promise<void>;
   /**
    * Holds these fields on someone else's object, and releases those that this parent set before.

@@ -112,6 +112,29 @@ describe("5. applied children are declared", () => {
     expect(await t.client.find(Secret, "p")).toBeUndefined();
   });
 
+  test("a child that is deleted in the foreground is seen until its dependents have gone", async () => {
+    const t = await start({
+      owns: [ConfigMap],
+      async reconcile({ spec }, ctx) {
+        if (spec.mode === "normal") return void (await ctx.create(ConfigMap, { metadata: { name: "x" } }));
+        await ctx.delete(ConfigMap, "x", { foreground: true });
+        if ((await ctx.children(ConfigMap)).length > 0) return ctx.waiting("Going");
+      },
+    });
+    await t.create();
+    await t.ready();
+    const { uid } = (await t.client.get(ConfigMap, "x")).metadata;
+    const owner = { apiVersion: "v1", kind: "ConfigMap", name: "x", uid, blockOwnerDeletion: true };
+    await t.client.create(ConfigMap, {
+      metadata: { name: "y", ownerReferences: [owner], finalizers: ["example.com/hold"] },
+    });
+    await t.edit({ mode: "delete" });
+    await t.notReady("Going");
+    await t.client.patch(ConfigMap, "y", { metadata: { finalizers: null } });
+    await t.ready();
+    expect(await t.client.find(ConfigMap, "x")).toBeUndefined();
+  });
+
   test("the same child applied twice with different contents is an error", async () => {
     const t = await start({
       owns: [ConfigMap],

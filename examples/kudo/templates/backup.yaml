@@ -19,7 +19,7 @@ spec:
           # A variable, so that the shell never reads the value as code.
           env:
             - name: ARCHIVE
-              value: {{ printf "/backups/%s.tar" (base .Params.ARCHIVE) | quote }}
+              value: {{ printf "/backups/%s.tar" (replace "/" "-" .Params.ARCHIVE) | quote }}
           volumeMounts:
             - { name: files, mountPath: /files }
             - { name: backups, mountPath: /backups }

@@ -30,7 +30,7 @@ export class Execution {
     this.#instance = instance;
     this.#record = record;
     this.wanted = wantedOf(blueprint.package, instance);
-    this.children = new Children(ctx, blueprint.kinds, record.contents.kept);
+    this.children = new Children(ctx, blueprint.kinds, record.contents.kept, instance.metadata.namespace);
   }
 
   get schedule(): Schedule<Work> {
@@ -42,7 +42,7 @@ export class Execution {
     await this.#record.save({ schedule: noted(this.schedule, this.wanted) });
     const run = runningOf(this.schedule);
     if (!run || this.#instance.metadata.annotations?.[CANCEL_ANNOTATION] !== run.id) return;
-    await this.#stop(run);
+    await stopOneOffs(this.children, run);
     await this.#end(run, { state: "CANCELLED", time: timestamp() });
   }
 
@@ -56,8 +56,8 @@ export class Execution {
 
   async start(run: Run<Work>): Promise<void> {
     const displaced = runningOf(this.schedule);
-    // The same plan finds its Jobs again, and keeps those that have not changed.
-    if (displaced && displaced.plan !== run.plan) await this.#stop(displaced);
+    // The same plan finds its Jobs again, and replaces them if it must.
+    if (displaced && displaced.plan !== run.plan) await stopOneOffs(this.children, displaced);
     const schedule = started(this.schedule, this.wanted, run);
     // Status outlives a lost record, and shows that the request is not new. It may well be a restore.
     const lost = !this.schedule.run && this.#instance.status?.lastPlan !== undefined;
@@ -77,7 +77,7 @@ export class Execution {
       const { left = work, ...outcome } = await perform(this.children, work as Work, run);
       this.outcomes.set(index, outcome);
       if (outcome.state === "FATAL_ERROR") {
-        await this.#stop(run);
+        await stopOneOffs(this.children, run);
         return await this.#end(run, { ...outcome, state: outcome.state, time: timestamp(), task: index });
       }
       run = withTask(
@@ -87,10 +87,6 @@ export class Execution {
     }
     if (activeTasks(run).length === 0) return await this.#end(run, { state: "COMPLETE", time: timestamp() });
     await this.#record.save({ schedule: { ...this.schedule, run }, kept: this.children.kept });
-  }
-
-  #stop(run: Run<Work>): Promise<void> {
-    return stopOneOffs(this.children, run, this.#instance.metadata.namespace);
   }
 
   async #end(run: Run<Work>, ending: Ending): Promise<void> {

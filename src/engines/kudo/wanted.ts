@@ -37,6 +37,12 @@ export function wantedOf(pack: Package, instance: Instance): Wanted {
   };
 }
 
+function holdsBigInteger(value: unknown): boolean {
+  return typeof value === "object"
+    ? Object.values(value ?? {}).some(holdsBigInteger)
+    : typeof value === "bigint";
+}
+
 /** The parameters as templates see them. It checks what the CRD cannot, or did not when the instance was stored. */
 export function valuesOf(
   pack: Package,
@@ -52,7 +58,10 @@ export function valuesOf(
     const hash = hashOf(instance, parameter);
     if (required && value === undefined) refuse("is required: set it");
     if (immutable && (settledOf(schedule, name) || hash) !== hash) refuse("is immutable: change it back");
-    return [name, templateValue(parameter, value)];
+    const seen = templateValue(parameter, value);
+    if (holdsBigInteger(seen))
+      refuse("holds an integer above 2^53, which a template would round: put it in quotes");
+    return [name, seen];
   });
   return Object.fromEntries(entries);
 }

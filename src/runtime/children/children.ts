@@ -3,7 +3,7 @@ import { keyOf } from "../../cache/store.ts";
 import type { View } from "../../cache/view.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import type { ObjectMeta, Stored } from "../../wire/object.ts";
-import type { ChildOptions, Reference } from "../context.ts";
+import type { ChildOptions, Reference, RemovalOptions } from "../context.ts";
 import { ReconcileError } from "../outcome.ts";
 import type { Address, Pass } from "../pass/pass.ts";
 import type { Primary } from "../status/primary.ts";
@@ -91,7 +91,7 @@ export class Children {
     throw contended(kind, address.name);
   }
 
-  async delete(kind: Kind, object: Reference): Promise<void> {
+  async delete(kind: Kind, object: Reference, options?: RemovalOptions): Promise<void> {
     const pass = this.#pass;
     const view = pass.view(kind, "owns", "deletes");
     const { uid, ...name } = referenced(object);
@@ -100,7 +100,7 @@ export class Children {
     const existing = view.get(address);
     if (!existing || existing.metadata.uid !== (uid ?? existing.metadata.uid)) return;
     if (!pass.declares(kind, "deletes") && !isOurs(pass, existing)) return;
-    await remove(pass, kind, existing, "deleted");
+    await remove(pass, kind, existing, "deleted", options);
     this.#declared.delete(identify(kind, address));
   }
 

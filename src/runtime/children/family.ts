@@ -3,6 +3,7 @@ import type { View } from "../../cache/view.ts";
 import { isApiError } from "../../client/errors.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import { merged, type ObjectMeta, type Stored } from "../../wire/object.ts";
+import type { RemovalOptions } from "../context.ts";
 import { ReconcileError } from "../outcome.ts";
 import type { Pass } from "../pass/pass.ts";
 import {
@@ -94,12 +95,14 @@ export async function remove(
   kind: Kind,
   object: Stored,
   action: "deleted" | "pruned",
+  { foreground }: RemovalOptions = {},
 ): Promise<void> {
   const { name, namespace, uid, resourceVersion, deletionTimestamp } = object.metadata;
   if (deletionTimestamp) return;
   const preconditions = action === "pruned" ? { uid, resourceVersion } : { uid };
+  const propagationPolicy = foreground ? "Foreground" : "Background";
   try {
-    await pass.client.delete(kind, name, { namespace, preconditions });
+    await pass.client.delete(kind, name, { namespace, preconditions, propagationPolicy });
     pass.wrote(action, object, false);
   } catch (error) {
     if (!isApiError(error, 404, 409)) throw error;

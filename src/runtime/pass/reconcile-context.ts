@@ -5,7 +5,7 @@ import { isDnsLabel, isDnsSubdomain } from "../../wire/names.ts";
 import type { Children } from "../children/children.ts";
 import { marked } from "../children/family.ts";
 import { patch } from "../children/patch.ts";
-import type { ChildOptions, Context, Reference, Waiting } from "../context.ts";
+import type { ChildOptions, Context, Reference, RemovalOptions, Waiting } from "../context.ts";
 import { Held } from "../held.ts";
 import { ReconcileError, SupersededError } from "../outcome.ts";
 import { authorsClient } from "../seeing/client-calls.ts";
@@ -61,8 +61,8 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
       return { labels, annotations };
     },
     keep: (kind: Kind, child: Reference) => children.keep(kind, child),
-    delete: (kind: Kind, object: Reference) =>
-      calls.follow("delete", "writes", () => children.delete(kind, object)),
+    delete: (kind: Kind, object: Reference, options?: RemovalOptions) =>
+      calls.follow("delete", "writes", () => children.delete(kind, object, options)),
     patch: (kind: Kind, fields: object) => calls.follow("patch", "writes", () => patch(pass, kind, fields)),
     effect: (description: string, act: (signal: AbortSignal) => unknown) =>
       calls.follow("effect", "acts", () => effect(pass, description, act)),

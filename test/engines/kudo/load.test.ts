@@ -121,6 +121,8 @@ test.each([
   [/default is not in the enum/, params({ name: "A", default: "c", enum: ["a"] })],
   [/app\.yaml:2: \.Params\.TYPO is not in params\.yaml/, template("a\n{{ if $.Params.TYPO }}{{ end }}")],
   [/plans\.deploy has no pipe for \.Pipes\.cert/, template("{{ .Pipes.cert | quote }}")],
+  [/app\.yaml:2: \.Nmae does not exist: use one of \.Name, /, template("\n{{ .Nmae | quote }}")],
+  [/app\.yaml:1: \.Values does not exist/, template("{{ range .Pipes }}{{ $.Values.a }}{{ end }}")],
   [/app\.yaml:1: tpl is not supported/, template("{{ tpl .Name . }}")],
   [
     /app\.yaml:2: CronJob of batch\/v1beta1 is not a known kind/,
@@ -140,6 +142,22 @@ test.each([
   [/setpoint\.yaml: reads is not supported/, { "setpoint.yaml": { reads: ["Secret"] } }],
 ])("it refuses with %s", async (message, files) => {
   await expect(load(files)).rejects.toThrow(message);
+});
+
+test.each([
+  ["{{ with .A }}{{ .B }}{{ $.C }}{{ if .D }}{{ end }}{{ .E }}{{ end }}{{ .F.G }}", "A C F"],
+  ["{{- if .A }}{{ .B }}{{ else with .C }}{{ .D }}{{ else if .E }}{{ end -}}{{ .F }}", "A B C F"],
+  [
+    '{{ define "a" }}{{ .A }}{{ $.B }}{{ end }}{{ $x := .C }}{{ $x.D }}{{ (.E).F }}{{ 1.5 }}{{ ".G" }}',
+    "C E",
+  ],
+  ['{{ $_ := set . "A" 1 }}{{ .A }}', ""],
+])("%s takes these from the context: %s", (text, names) => {
+  expect(
+    surveyOf(text)
+      .fields.map(({ name }) => name)
+      .join(" "),
+  ).toBe(names);
 });
 
 test("the survey of any text ends, and names lines that exist", () => {

@@ -129,7 +129,7 @@ test.concurrent("cancelling a stuck plan stops its Job, and lets the edit behind
   expect(await instance.held("PlanCancelled")).toBe(
     "The plan backup was cancelled. Change or remove spec.run.",
   );
-  expect(await client.find(Job, "stuck-backup")).toBeUndefined();
+  await untilGone(client, Job, "stuck-backup");
   expect((await configOf("stuck")).title).toBe("queued");
   await instance.edit({ run: null });
   await instance.ready();
@@ -197,7 +197,7 @@ test.concurrent.for(["Background", "Foreground"])(
     await instance.at("backup", "IN_PROGRESS");
     await client.delete(Shop, name, { propagationPolicy });
     await instance.at("cleanup", "IN_PROGRESS");
-    expect(await client.find(Job, `${name}-backup`)).toBeUndefined();
+    await untilGone(client, Job, `${name}-backup`);
     await endJob(client, `${name}-farewell`);
     await untilGone(client, Shop, name);
   },

@@ -17,11 +17,12 @@ const helm = await helmPath();
 const programs = new Programs({ concurrency: 2 });
 const HEAD = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n";
 
-async function rendered(template, X, { type = "string", first = task("app"), ...settings } = {}) {
+async function rendered(template, X, { type = "string", first = task("app"), other = "", ...settings } = {}) {
   const folder = folderWith({
     "operator.yaml": { name: "a", operatorVersion: 1, tasks: [first], plans: { deploy: serial("app") } },
     "params.yaml": { parameters: [{ name: "X", type, required: false }] },
     "templates/app.yaml": template,
+    "templates/other.yaml": other,
   });
   const file = join(folder, "operator.yaml");
   const pack = readPackage(readSource(file));
@@ -72,6 +73,21 @@ test.concurrent("a parameter that is declared to hold YAML may add fields, but n
   await expect(render("kind: List\nitems: []")).rejects.toMatchObject({ reason: "KindNotDeclared" });
 });
 
+test.concurrent("two files may each define a template of one name", async () => {
+  const file = (word) => `{{ define "word" }}${word}{{ end }}${HEAD}spec: {{ template "word" }}`;
+  const first = task("app", "Apply", "app", { resources: ["app.yaml", "other.yaml"] });
+  const objects = await rendered(file("one"), "", { first, other: file("two") });
+  expect(objects.map(({ spec }) => spec)).toEqual(["one", "two"]);
+});
+
+test.concurrent("a large integer is kept whole, or else refused", async () => {
+  const [template, large] = [`${HEAD}spec: {{ .Params.X }}`, 2n ** 60n + 1n];
+  expect((await rendered(template, large, { type: "integer" }))[0].spec).toBe(large);
+  await expect(rendered(template, [{ a: large }], { type: "array" })).rejects.toThrow(
+    /X holds an integer above/,
+  );
+});
+
 test.concurrent("another namespace needs to be declared", async () => {
   const render = (settings) => rendered(`${HEAD}  namespace: {{ .Params.X }}`, "other", settings);
   await expect(render({})).rejects.toThrow(/app\.yaml renders a Pod in namespace "other": use \.Namespace/);
@@ -83,7 +99,7 @@ test.concurrent.for([
   ["apiVersion: v1\nkind: Secret\nmetadata: { name: one-a-plans }", /the record of the plans/],
   ["apiVersion: v1\nkind: Pod\nmetadata: { name: ../a }", /name is missing or illegal/],
   ["just words", /no apiVersion or kind/],
-  [`${HEAD}spec: {{ .Nmae }}`, /app\.yaml prints a value that is missing, at "spec"/],
+  [`${HEAD}spec: {{ (dict).a }}`, /app\.yaml prints a value that is missing, at "spec"/],
   [`${HEAD}spec: [`, /app\.yaml, as rendered:\d+/],
   [`${HEAD}{{ if }}`, /app\.yaml:5: missing value for if/],
 ])("%j is refused", async ([template, message]) => {

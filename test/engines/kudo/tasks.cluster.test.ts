@@ -1,10 +1,10 @@
 // Each kind of task, and the order of steps. The files of a Pipe need a real Pod: see test/e2e.
 import { engineOperator } from "setpoint/engines";
-import { ConfigMap, Pod, Secret } from "setpoint/kinds";
+import { ConfigMap, Job, Pod, Secret } from "setpoint/kinds";
 import { testCluster, until, untilGone } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
-import { countedHelm, instanceOf, makeReady } from "./fixtures/cluster.ts";
-import { configMap, folders, gate, phase, serial, task } from "./fixtures/packages.ts";
+import { countedHelm, endJob, instanceOf, makeReady } from "./fixtures/cluster.ts";
+import { configMap, folders, gate, job, phase, serial, task } from "./fixtures/packages.ts";
 
 const folderWith = folders();
 await countedHelm(folderWith);
@@ -17,6 +17,8 @@ const operator = await engineOperator(
       tasks: [
         ...["a", "b", "c", "d", "base"].map((name) => task(name)),
         task("drop", "Delete", "base"),
+        task("job"),
+        task("stop", "Delete", "job"),
         task("extra", "Toggle", "extra", { parameter: "EXTRA" }),
         task("monitor", "Toggle", "monitor", { parameter: "MONITOR" }),
         { name: "child", kind: "KudoOperator", spec: { package: "./store", parameterFile: "store.yaml" } },
@@ -44,12 +46,15 @@ const operator = await engineOperator(
           ["child", "pipe", "errs", "dies", "hangs"].map((name) => [name, serial(name, "drop")]),
         ),
         drop: serial("drop"),
+        job: serial("job"),
+        stop: serial("stop", "drop"),
       },
     },
     "params.yaml": {
       parameters: [
         { name: "EXTRA", default: "false" },
         { name: "MONITOR", type: "boolean", default: false },
+        { name: "AGAIN", default: "0", trigger: "job" },
         { name: "SHARDS", default: "2", trigger: "child" },
       ],
     },
@@ -58,6 +63,7 @@ const operator = await engineOperator(
       "base",
       '  where: "{{ .OperatorName }} {{ .PhaseName }} {{ .StepName }}"',
     ),
+    "templates/job.yaml": job("job"),
     "templates/extra.yaml": configMap("extra"),
     "templates/monitor.yaml": "apiVersion: absent.kudo.test/v1\nkind: Monitor\nmetadata: { name: m }",
     "templates/store.yaml": 'COUNT: "{{ .Params.SHARDS }}"',
@@ -127,6 +133,27 @@ test.concurrent("Apply makes labelled objects, and Delete removes them for good"
   await instance.edit({ run: null });
   await instance.ready();
   expect(await client.find(ConfigMap, "plain-base")).toBeUndefined();
+});
+
+test.concurrent("a trigger runs an unchanged Job again, and Delete waits for a workload's Pods", async () => {
+  const instance = await running("slow", "job");
+  const first = await endJob(client, "slow-job");
+  await instance.ready();
+  await instance.edit({ parameters: { AGAIN: "1" } });
+  expect(await endJob(client, "slow-job")).not.toBe(first);
+  await instance.ready();
+
+  const { uid } = (await client.get(Job, "slow-job")).metadata;
+  const { items } = await client.list(Pod, { labels: { "batch.kubernetes.io/controller-uid": uid } });
+  const hold = (finalizers) => client.patch(Pod, items[0].metadata.name, { metadata: { finalizers } });
+  await hold(["example.com/hold"]);
+  await instance.edit({ run: { plan: "stop" } });
+  await until(client, Pod, items[0].metadata.name, ({ metadata }) => Boolean(metadata.deletionTimestamp));
+  expect(await instance.held("PlanRunning")).toBe("Plan stop: Job slow-job: It is being deleted");
+  expect(await client.find(ConfigMap, "slow-base")).toBeDefined();
+  await hold(null);
+  await instance.ready();
+  expect(await client.find(ConfigMap, "slow-base")).toBeUndefined();
 });
 
 test.concurrent("Delete leaves an object that is not the instance's", async () => {

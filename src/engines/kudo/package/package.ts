@@ -10,6 +10,20 @@ import { OPERATOR_FILE, type OperatorFile, type Task, templatesOf } from "./oper
 import { type Parameter, readParameters } from "./parameters.ts";
 import { type Survey, surveyOf } from "./templates.ts";
 
+/** What a template's dot holds. */
+export const CONTEXT = [
+  "Name",
+  "Namespace",
+  "Params",
+  "Pipes",
+  "OperatorName",
+  "OperatorVersion",
+  "AppVersion",
+  "PlanName",
+  "PhaseName",
+  "StepName",
+] as const;
+
 export interface Template extends Survey {
   readonly file: string;
   readonly text: string;
@@ -55,6 +69,9 @@ function readTemplate(folder: string, name: string, at: Source, parameters: read
       unknown.line,
       `.Params.${unknown.name} is not in params.yaml: add it, or correct the name`,
     );
+  const stray = template.fields.find((used) => !CONTEXT.some((each) => each === used.name));
+  if (stray)
+    refuseLine(template, stray.line, `.${stray.name} does not exist: use one of .${CONTEXT.join(", .")}`);
   if (template.evaluates)
     refuseLine(
       template,

@@ -11,6 +11,10 @@ export interface Survey {
   /** It takes `.Params` or `$` as a whole, so it may use any. */
   readonly anyParameter: boolean;
   readonly pipes: readonly Mention[];
+  /** The fields that it surely takes from the context, such as `Name`. */
+  readonly fields: readonly Mention[];
+  /** It gives a name to a template, which another file may use for its own. */
+  readonly defines: boolean;
   /** The line where it calls `tpl`, which would run a value as a template. */
   readonly evaluates?: number;
   /** It may take a value apart at its commas. */
@@ -19,8 +23,15 @@ export interface Survey {
   readonly kinds: readonly (Mention & { readonly apiVersions: readonly string[] })[];
 }
 
-/** The code of each action, without its strings and comments. An unclosed one is left for helm to refuse. */
-function* actionsIn(text: string): Generator<{ code: string; start: number; end: number }> {
+interface Action {
+  /** Without its strings and comments. */
+  readonly code: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** An unclosed one is left for helm to refuse. */
+function* actionsIn(text: string): Generator<Action> {
   const token = /\}\}|"(?:[^"\\\n]|\\.)*"?|`[^`]*`?|'(?:[^'\\\n]|\\.)*'?|\/\*[\s\S]*?(?:\*\/|$)/g;
   for (let start = text.indexOf("{{"); start >= 0; start = text.indexOf("{{", token.lastIndex)) {
     token.lastIndex = start + 2;
@@ -34,6 +45,22 @@ function* actionsIn(text: string): Generator<{ code: string; start: number; end:
     }
     yield { code, start, end: token.lastIndex };
   }
+}
+
+function fieldsIn(text: string, actions: readonly Action[]): Mention[] {
+  const first = new Map<string, Mention>();
+  // For each open block, whether the dot and `$` are still the context.
+  const blocks = [{ dot: true, dollar: true }];
+  for (const { code, start } of actions) {
+    const { dot, dollar } = blocks.at(-1) ?? {};
+    for (const [, root, name = ""] of code.matchAll(/(?<![\w)$])(\$?)\.([A-Za-z_]\w*)/g))
+      if ((root ? dollar : dot) && !first.has(name)) first.set(name, { name, line: lineAt(text, start) });
+    const [, otherwise, word] = /^[-\s]*(else\s+)?(if|range|with|define|block|end)\b/.exec(code) ?? [];
+    if (otherwise || word === "end") blocks.pop();
+    if (word && word !== "end")
+      blocks.push({ dot: !!dot && word === "if", dollar: !!dollar && word !== "define" && word !== "block" });
+  }
+  return [...first.values()];
 }
 
 function kindsIn(yaml: string): Survey["kinds"] {
@@ -81,6 +108,9 @@ export function surveyOf(text: string): Survey {
     parameters: mentions("Params"),
     anyParameter: has(/\.Params(?![\w.])|\$(?![\w.])/) !== undefined,
     pipes: mentions("Pipes"),
+    // These functions can add to the context.
+    fields: has(/(?<![\w.$])(set|(mustM|m)erge\w*)\b/) === undefined ? fieldsIn(text, actions) : [],
+    defines: has(/^[-\s]*(define|block)\b/) !== undefined,
     evaluates: evaluates === undefined ? undefined : lineAt(text, evaluates),
     splits: has(/(?<![\w.$])(split\w*|replace|(mustR|r)egex\w+)/) !== undefined,
     kinds: kindsIn(yaml + text.slice(copied)),

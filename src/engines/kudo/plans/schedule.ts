@@ -4,8 +4,8 @@ import { type Cause, type Ending, type Run, withEnding } from "./run.ts";
 
 export const DEPLOY = "deploy";
 export const CLEANUP = "cleanup";
-/** The plans that only bring an instance in line, so that a newer one may take over. */
-const CONVERGING = [DEPLOY, "update", "upgrade"];
+/** The plans that only bring an instance in line, so a newer one may take over, and a Job need not run twice. */
+export const CONVERGING = [DEPLOY, "update", "upgrade"];
 /** Stands among the parameters for the text of the default plan, so that an edit to it reaches instances. */
 const TEXT = "(text)";
 /** No value has this hash. */

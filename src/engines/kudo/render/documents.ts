@@ -1,4 +1,4 @@
-// Runs a plan's templates in one helm process, and reads their YAML.
+// Runs a plan's templates with helm, and reads their YAML.
 import { ReconcileError } from "../../../runtime/outcome.ts";
 import { messageOf } from "../../../wire/errors.ts";
 import { sameJson } from "../../../wire/object.ts";
@@ -74,6 +74,24 @@ function documentsOf(
   throw unsafe(suspects, `changes the structure of ${template}${place && ` at ${place}`}`);
 }
 
+/** One helm process serves all but the files that define templates, which it would share between them. */
+async function renderTexts(
+  requests: readonly Request[],
+  { package: pack }: Blueprint,
+  render: Renderer,
+): Promise<string[]> {
+  const fileOf = ({ template }: Request): Template => pack.templates.get(template) as Template;
+  const texts = new Map<Request, string | undefined>();
+  const groupOf = (each: Request): string => (fileOf(each).defines ? each.template : "");
+  for (const group of new Set(requests.map(groupOf))) {
+    const renders = requests.filter((each) => groupOf(each) === group);
+    const templates = Object.fromEntries(renders.map((each) => [each.template, fileOf(each).text]));
+    const rendered = await render({ templates, renders });
+    for (const [at, each] of renders.entries()) texts.set(each, rendered[at]);
+  }
+  return requests.map((each) => texts.get(each) as string);
+}
+
 /** The documents of each request. Throws if a template fails, or a value does not stay in its place. */
 export async function renderDocuments(
   requests: readonly Request[],
@@ -81,10 +99,8 @@ export async function renderDocuments(
   render: Renderer,
 ): Promise<unknown[][]> {
   if (requests.length === 0) return [];
-  const textOf = (name: string): string => (blueprint.package.templates.get(name) as Template).text;
-  const templates = Object.fromEntries(requests.map(({ template }) => [template, textOf(template)]));
   const attempt = (renders: readonly Request[]): Promise<string[] | TemplateError> =>
-    render({ templates, renders }).catch((error: unknown) => {
+    renderTexts(renders, blueprint, render).catch((error: unknown) => {
       if (error instanceof TemplateError) return error;
       throw error;
     });

@@ -33,6 +33,11 @@ export function podTemplateOf(object: UnknownObject): Fields | undefined {
   return isRecord(template) ? template : undefined;
 }
 
+export function runsPods({ apiVersion, kind }: UnknownObject): boolean {
+  const type = `${apiVersion} ${kind}`;
+  return type === "v1 Pod" || Object.hasOwn(POD_TEMPLATES, type);
+}
+
 /** Adds labels or annotations in place. */
 export function mark(holder: object, what: "labels" | "annotations", marks: Record<string, string>): void {
   const metadata = fieldAt(holder, "metadata") as Fields | undefined;

@@ -5,7 +5,7 @@ import { isRecord } from "../../../wire/object.ts";
 import { oneLine } from "../../../wire/text.ts";
 import type { Blueprint, Instance, Manifest, PackageTree, Work } from "../model.ts";
 import { type Task, templatesOf } from "../package/operator-file.ts";
-import type { PackagePlan } from "../package/package.ts";
+import type { CONTEXT, PackagePlan } from "../package/package.ts";
 import { booleanOf, nounOf, typedValue } from "../package/parameters.ts";
 import { mapTasks, type Plan, type Slot, tasksOf } from "../plans/run.ts";
 import { type Renderer, type Request, renderDocuments } from "./documents.ts";
@@ -133,7 +133,10 @@ export async function renderPlan(occasion: Occasion, render: Renderer): Promise<
   const requests = mapTasks(plan, (task, { phase, step }): Request[] =>
     templatesOf(task).map((template) => ({
       template,
-      context: { ...common, PhaseName: phase, StepName: step },
+      context: { ...common, PhaseName: phase, StepName: step } satisfies Record<
+        (typeof CONTEXT)[number],
+        unknown
+      >,
     })),
   );
   const documents = await renderDocuments(tasksOf(requests).flat(), blueprint, render);

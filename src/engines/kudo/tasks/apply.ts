@@ -2,6 +2,7 @@ import { stringifyJson } from "../../../wire/json.ts";
 import { digest } from "../../../wire/names.ts";
 import { type Manifest, type Rendered, titleOf, type Work } from "../model.ts";
 import type { Outcome, Run } from "../plans/run.ts";
+import { CONVERGING } from "../plans/schedule.ts";
 import { fieldAt, mark, podTemplateOf, recordsAt } from "../render/manifests.ts";
 import { type Children, healthOf } from "./children.ts";
 import { endOf, isOneOff, launch } from "./one-off.ts";
@@ -43,7 +44,7 @@ async function ensure(children: Children, item: Rendered, work: Apply, run: Run<
   const object = withMountsHash(item.object, [...work.objects, ...children.kept]);
   const once = isOneOff(object);
   const stored = once
-    ? await launch(children, object, run.id, run.cause === "request" || run.cause === "deletion")
+    ? await launch(children, object, run.id, !CONVERGING.includes(run.plan))
     : await children.apply({ ...item, object }, run.id);
   if (!stored)
     return { state: "IN_PROGRESS", message: `${titleOf(object)}: Waiting for an earlier one to go` };

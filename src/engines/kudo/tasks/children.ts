@@ -6,6 +6,7 @@ import type { Stored } from "../../../wire/object.ts";
 import type { EngineKind } from "../../files/index.ts";
 import { identityOf, type KudoContext, kindOf, type Manifest, type Rendered, titleOf } from "../model.ts";
 import type { Kept } from "../record.ts";
+import { runsPods } from "../render/manifests.ts";
 
 /** How the kept objects stand, after their repair. */
 export interface Health {
@@ -23,12 +24,15 @@ export function healthOf(object: Stored): Readiness {
 export class Children {
   readonly ctx: KudoContext;
   readonly #kinds: readonly EngineKind[];
+  /** The instance's namespace. */
+  readonly #home: string | undefined;
   readonly #kept: Map<string, Kept>;
   /** What a task has declared in this reconcile, with how it stands. */
   readonly #touched = new Map<string, Stored | undefined>();
 
-  constructor(ctx: KudoContext, kinds: readonly EngineKind[], kept: readonly Kept[]) {
+  constructor(ctx: KudoContext, kinds: readonly EngineKind[], kept: readonly Kept[], home?: string) {
     this.ctx = ctx;
+    this.#home = home;
     this.#kinds = kinds;
     this.#kept = new Map(kept.map((each) => [identityOf(each.object), each]));
   }
@@ -61,8 +65,15 @@ export class Children {
 
   async delete(object: Manifest): Promise<void> {
     this.#touched.set(identityOf(object), undefined);
-    await this.ctx.delete(this.kindOf(object), object);
+    const foreground = runsPods(object) && object.kind !== "Pod";
+    await this.ctx.delete(this.kindOf(object), object, { foreground });
     this.#kept.delete(identityOf(object));
+  }
+
+  async find(object: Manifest): Promise<Stored | undefined> {
+    const { name, namespace = this.#home } = object.metadata;
+    const found = await this.ctx.children(this.kindOf(object));
+    return found.find(({ metadata }) => metadata.name === name && metadata.namespace === namespace);
   }
 
   /** Stops repairing what earlier runs made from these templates. As in KUDO, only a task deletes. */

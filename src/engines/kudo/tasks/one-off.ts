@@ -29,7 +29,7 @@ export function endOf(stored: Stored): "succeeded" | "failed" | undefined {
 
 /**
  * Makes it if it is absent. One from an earlier run is replaced if it failed or differs, or if `fresh`.
- * Resolves to `undefined` while the old one goes.
+ * Resolves to `undefined` until the old one and its Pods have gone.
  */
 export async function launch(
   children: Children,
@@ -46,7 +46,7 @@ export async function launch(
   if (deletionTimestamp) return undefined;
   if (annotations[RUN_ANNOTATION] === run) return stored;
   if (!fresh && annotations[HASH_ANNOTATION] === hash && endOf(stored) !== "failed") return stored;
-  await children.ctx.delete(kind, stored);
+  await children.delete(object);
   children.ctx.requeueAfter(0);
   return undefined;
 }
@@ -57,18 +57,9 @@ function oneOffsOf(work: Work | undefined): Manifest[] {
 }
 
 /** Deletes those that the run is waiting for. Those that have ended stay, for their logs. */
-export async function stopOneOffs(
-  children: Children,
-  run: Run<Work>,
-  home: string | undefined,
-): Promise<void> {
+export async function stopOneOffs(children: Children, run: Run<Work>): Promise<void> {
   for (const object of activeTasks(run).flatMap(({ work }) => oneOffsOf(work))) {
-    if (!children.declares(object)) continue;
-    const kind = children.kindOf(object);
-    const { name, namespace = home } = object.metadata;
-    const stored = (await children.ctx.children(kind)).find(
-      ({ metadata }) => metadata.name === name && metadata.namespace === namespace,
-    );
-    if (stored && !endOf(stored)) await children.ctx.delete(kind, stored);
+    const stored = children.declares(object) && (await children.find(object));
+    if (stored && !endOf(stored)) await children.delete(object);
   }
 }

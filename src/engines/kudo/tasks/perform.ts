@@ -5,6 +5,7 @@ import type { Work } from "../model.ts";
 import type { Run } from "../plans/run.ts";
 import { type Attempt, apply } from "./apply.ts";
 import type { Children } from "./children.ts";
+import { deleteAll } from "./delete.ts";
 import { pipe } from "./pipe.ts";
 
 async function attempt(children: Children, work: Work, run: Run<Work>): Promise<Attempt> {
@@ -14,8 +15,7 @@ async function attempt(children: Children, work: Work, run: Run<Work>): Promise<
     case "Pipe":
       return await pipe(children, work, run.id);
     case "Delete":
-      for (const object of work.objects) await children.delete(object);
-      return { state: "COMPLETE" };
+      return await deleteAll(children, work.objects);
     case "Dummy":
       if (work.wantErr)
         return { state: work.fatal ? "FATAL_ERROR" : "ERROR", message: "The Dummy task failed" };
