@@ -28,6 +28,8 @@ export interface Output {
   readonly requeueAfter?: string;
 }
 
+type Result = Readonly<Record<string, unknown>>;
+
 const BANNER = /^(?:TASK|RUNNING HANDLER) \[(.*)/s;
 const EXCEPTION = /^An exception occurred during task execution\. .*? The error was: (.*)/;
 const RESULT = /^(ok|changed|fatal|failed): \[/;
@@ -42,37 +44,42 @@ export function readOutput(stdout: string): Output {
   let requeueAfter: string | undefined;
   let inRecap = false;
   let previous = "";
+  /** The outcome of a loop's item whose text runs over several lines, until its result comes. */
+  let unfinished: string | undefined;
   for (const line of stdout.split("\n")) {
     const banner = BANNER.exec(line)?.[1];
-    const word = RESULT.exec(line)?.[1];
+    const word = RESULT.exec(line)?.[1] ?? unfinished;
     if (banner !== undefined) {
       task = banner.endsWith("*") ? banner.slice(0, banner.lastIndexOf("]")) : banner;
-      [taskStart, inRecap] = [results.length, false];
+      [taskStart, inRecap, unfinished] = [results.length, false, undefined];
+    } else if (line.startsWith("PLAY RECAP *")) {
+      [counts, inRecap, unfinished] = [undefined, true, undefined];
     } else if (word) {
       const result = resultIn(line);
-      const outcome = word === "ok" || word === "changed" ? word : "failed";
-      const exception = EXCEPTION.exec(previous)?.[1];
-      const texts = [
-        result.msg,
-        ...(outcome === "failed" ? [result.stderr, result.module_stderr, exception] : []),
-      ];
-      const detail = texts.filter(Boolean).map(textOf).join("\n") || undefined;
-      results.push({ task: task ?? "", outcome, message: messageIn(result, exception), detail });
-      const isRequeue = outcome !== "failed" && Object.keys(result).join() === "changed,period";
-      if (isRequeue) requeueAfter = String(result.period);
+      unfinished = !result && (unfinished || line.includes("(item=")) ? word : undefined;
+      if (unfinished) continue;
+      const read = taskResult(task ?? "", word, result ?? {}, EXCEPTION.exec(previous)?.[1]);
+      results.push(read);
+      const isRequeue = read.outcome !== "failed" && Object.keys(result ?? {}).join() === "changed,period";
+      if (isRequeue) requeueAfter = textOf(result?.period);
     } else if (line === "...ignoring") {
       for (; taskStart < results.length; taskStart++) {
         const result = results[taskStart];
         if (result?.outcome === "failed") result.outcome = "ignored";
       }
-    } else if (line.startsWith("PLAY RECAP *")) {
-      [counts, inRecap] = [undefined, true];
     } else if (inRecap && line.includes(" ok=")) {
       counts = withHost(counts, line);
     }
     previous = line;
   }
   return { results, lastTask: task, counts, requeueAfter };
+}
+
+function taskResult(task: string, word: string, result: Result, exception: string | undefined): TaskResult {
+  const outcome = word === "ok" || word === "changed" ? word : "failed";
+  const more = outcome === "failed" ? [result.stderr, result.module_stderr, exception] : [];
+  const detail = [result.msg, ...more].filter(Boolean).map(textOf).join("\n") || undefined;
+  return { task, outcome, message: messageIn(result, exception), detail };
 }
 
 function withHost(counts: Counts | undefined, line: string): Counts {
@@ -85,17 +92,17 @@ function withHost(counts: Counts | undefined, line: string): Counts {
   };
 }
 
-function resultIn(line: string): Readonly<Record<string, unknown>> {
+function resultIn(line: string): Result | undefined {
   let at = line.length;
   for (let tries = 0; tries < MAX_ARROWS && at > 0; tries++) {
     at = line.lastIndexOf(" => {", at - 1);
     const result = at < 0 ? undefined : parsed(line.slice(at + 4));
     if (result) return result;
   }
-  return {};
+  return undefined;
 }
 
-function parsed(text: string): Readonly<Record<string, unknown>> | undefined {
+function parsed(text: string): Result | undefined {
   try {
     const value: unknown = JSON.parse(text);
     return isRecord(value) ? value : undefined;
@@ -105,7 +112,7 @@ function parsed(text: string): Readonly<Record<string, unknown>> | undefined {
 }
 
 /** A result's command line, output and loop item are left out, since a role may put any secret there. */
-function messageIn(result: Readonly<Record<string, unknown>>, exception?: string): string | undefined {
+function messageIn(result: Result, exception?: string): string | undefined {
   const { msg, censored, rc, module_stderr: trace } = result;
   if (censored !== undefined) return "Its output is hidden by no_log.";
   if (msg === undefined) return exception === undefined ? undefined : crash(exception);
@@ -148,6 +155,11 @@ export function failureOf({ results }: Output, stderr: string, redact: (text: st
   if (error === undefined) {
     return `ansible-playbook failed: ${gist(redact(stderr).trim().split("\n").at(-1) ?? "") || "it gave no reason."}`;
   }
-  const [, file, line] = /^The error appears to be in '(.*)': line (\d+)/m.exec(error) ?? [];
-  return `${file ? `${redact(file)}:${line}: ` : ""}${gist(error)}`;
+  // ansible-core 2.19 changed these words.
+  const [, file, line] =
+    /^The error appears to be in '(.*)': line (\d+)/m.exec(error) ??
+    /^Origin: (.*?):(\d+)/m.exec(error) ??
+    [];
+  const cause = /^Syntax Error while loading YAML\.\n(.*)/m.exec(error)?.[1] ?? error;
+  return `${file ? `${redact(file)}:${line}: ` : ""}${gist(cause)}`;
 }

@@ -1,21 +1,19 @@
 import { readFileSync } from "node:fs";
 import { engineOperator } from "setpoint/engines";
 import { Deployment, Service } from "setpoint/kinds";
-import { testCluster, until, untilGone, untilReady } from "setpoint/testing";
-import { afterAll, expect, test, vi } from "vitest";
+import { testCluster } from "setpoint/testing";
+import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { debianAnsible } from "./fixtures/ansible.ts";
+import { until, untilGone, untilReady, useAnsible } from "./fixtures/patient.ts";
 
-vi.stubEnv("SETPOINT_ANSIBLE_PLAYBOOK", await debianAnsible());
+await useAnsible();
 const folder = new URL("../../../examples/memcached/", import.meta.url);
 const operator = await engineOperator(folder);
 const Memcached = operator.controllers[0]?.kind as typeof import("setpoint/kinds").ConfigMap;
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
 
-test("the example is created through a crash, changed, repaired and deleted", {
-  timeout: 300_000,
-}, async () => {
+test("the example is created through a crash, changed, repaired and deleted", async () => {
   const space = await cluster.namespace();
   const { client } = space;
   const proxy = await cluster.proxy();

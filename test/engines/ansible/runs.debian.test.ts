@@ -1,12 +1,12 @@
 import { engineOperator } from "setpoint/engines";
 import { ConfigMap, Secret, ServiceAccount } from "setpoint/kinds";
-import { eventually, testCluster, until, untilCondition, untilGone, untilReady } from "setpoint/testing";
+import { testCluster } from "setpoint/testing";
 import { afterAll, expect, test, vi } from "vitest";
 import type { EngineKind } from "../../../src/engines/files/index.ts";
-import { debianAnsible } from "./fixtures/ansible.ts";
+import { eventually, until, untilCondition, untilGone, untilReady, useAnsible } from "./fixtures/patient.ts";
 
-vi.stubEnv("SETPOINT_ANSIBLE_PLAYBOOK", await debianAnsible());
-vi.setConfig({ testTimeout: 300_000, maxConcurrency: 3 });
+await useAnsible();
+vi.setConfig({ maxConcurrency: 3 });
 const operator = await engineOperator(new URL("fixtures/project", import.meta.url));
 const [Echo, Chore, Quiet] = operator.controllers.map(({ kind }) => kind) as [
   EngineKind,

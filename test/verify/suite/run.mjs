@@ -43,7 +43,12 @@ try {
     judge(job, JSON.parse(readFileSync(job.file, "utf8")));
   const kubeconfig = flags.kubeconfig ?? (due.length > 0 && (await startPlane()));
   const servers = {};
-  for (const [name, start] of Object.entries({ "example-bucket": startS3, "example-gitops": startGit }))
+  const needs = {
+    "example-bucket": startS3,
+    "example-gitops": startGit,
+    "example-memcached": installAnsible,
+  };
+  for (const [name, start] of Object.entries(needs))
     if (due.some((job) => job.name === name)) servers[name] = await start();
   const drain = async (queue) => {
     for (let job = queue.shift(); job; job = queue.shift()) await run(job, kubeconfig, servers[job.name]);
@@ -68,9 +73,9 @@ async function startPlane() {
   return plane.kubeconfig;
 }
 
-function fixture(name) {
+function fixture(name, from = "examples/fixtures") {
   return withScratch(async (folder) => {
-    await compile(join(ROOT, `examples/fixtures/${name}.ts`), join(folder, "fixture.mjs"));
+    await compile(join(ROOT, `${from}/${name}.ts`), join(folder, "fixture.mjs"));
     return import(pathToFileURL(join(folder, "fixture.mjs")).href);
   });
 }
@@ -78,6 +83,11 @@ function fixture(name) {
 async function startS3() {
   const { endpoint } = await (await fixture("s3")).startS3((end) => endings.push(end));
   return { env: { S3_ENDPOINT: endpoint } };
+}
+
+async function installAnsible() {
+  const { debianAnsible } = await fixture("ansible", "test/engines/ansible/fixtures");
+  return { env: { SETPOINT_ANSIBLE_PLAYBOOK: await debianAnsible() }, more: ["--parallel", "2"] };
 }
 
 async function startGit() {
