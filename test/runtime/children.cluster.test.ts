@@ -147,6 +147,18 @@ describe("5. applied children are declared", () => {
     expect((await t.client.get(ConfigMap, "x")).data).toEqual({ n: "1" });
   });
 
+  test("a child that the server refused may be applied again with other contents", async () => {
+    const t = await start({
+      owns: [ConfigMap],
+      async reconcile(_, ctx) {
+        const apply = (data) => ctx.apply(ConfigMap, { metadata: { name: "x" }, data });
+        await apply({ "not a key": "1" }).catch(() => apply({ n: "2" }));
+      },
+    });
+    await t.create();
+    expect((await eventually(() => t.client.get(ConfigMap, "x"))).data).toEqual({ n: "2" });
+  });
+
   test("any legal parent name gives legal labels", async () => {
     const t = await start({ owns: [ConfigMap], reconcile: applyItems });
     const stem = `9.${"long-name.".repeat(24)}`;

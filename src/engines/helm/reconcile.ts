@@ -21,10 +21,23 @@ interface Deployed {
 /** What one resource's reconciles remember. A restart costs one read, or one early retry. */
 interface Memory extends Disposable {
   deployed?: Deployed & { readonly version: string };
-  failure?: { readonly of: string; readonly count: number; readonly until: number; readonly error: unknown };
+  failure?: Failure;
+  /** A revision that someone else's helm has under way, and when it counts as abandoned. */
+  foreign?: { readonly version: string; readonly until: number };
+}
+
+interface Failure {
+  readonly of: string;
+  readonly count: number;
+  readonly until: number;
+  readonly error: unknown;
+  /** Whether it was established, before the failure, that the resource may have the release. */
+  readonly isEntitled: boolean;
 }
 
 const [FIRST_RETRY, LAST_RETRY] = [500, 600_000];
+const FOREIGN_GRACE = 30_000;
+const CHANGING = "Someone else is changing the release.";
 
 export async function reconcile(site: Site): Promise<Waiting | void> {
   const { ctx } = site;
@@ -38,6 +51,7 @@ export async function reconcile(site: Site): Promise<Waiting | void> {
   if (await dropOldFinalizer(site)) return ctx.waiting("Adopting");
 
   let history = await site.history();
+  if (yieldsTo(site, memory, history.at(-1))) return ctx.waiting("ReleaseChanged", CHANGING);
   let planned: Deployed | undefined;
   if (isCurrent(site, history.at(-1))) memory.failure = undefined;
   else {
@@ -45,13 +59,13 @@ export async function reconcile(site: Site): Promise<Waiting | void> {
     history = await site.liveHistory();
   }
   const { failure } = memory;
-  const reason = failure?.error instanceof ReconcileError ? failure.error.reason : "ReleaseError";
+  const reason = failure?.error instanceof ReconcileError ? failure.error.reason : "ReconcileFailed";
   ctx.condition(
     "ReleaseFailed",
     failure ? { status: true, reason, message: messageOf(failure.error) } : null,
   );
   const latest = history.at(-1);
-  const isOurs = reason !== "ReleaseNotOwned";
+  const isOurs = failure?.isEntitled || history.some(({ metadata }) => site.isLabelled(metadata));
   const deployed =
     planned ?? (latest?.status === "deployed" && isOurs ? await recall(site, memory, latest) : undefined);
   const isDeployed = deployed !== undefined || (isOurs && lastGood(history) !== undefined);
@@ -62,7 +76,7 @@ export async function reconcile(site: Site): Promise<Waiting | void> {
     if (deployed) await repair(site, deployed.objects).catch(() => {});
     throw failure.error;
   }
-  if (!deployed) return ctx.waiting("ReleaseChanged", "Someone else is changing the release.");
+  if (!deployed) return ctx.waiting("ReleaseChanged", CHANGING);
   const objects = await repair(site, deployed.objects);
   const period =
     goDuration.safeParse(site.parent.metadata.annotations?.[`${SDK}reconcile-period`]).data ??
@@ -81,18 +95,20 @@ async function attempt(
   cached: readonly Revision[],
 ): Promise<Deployed | undefined> {
   const { ctx, blueprint, parent } = site;
-  const stranger =
-    cached.find(({ metadata }) => !site.isLabelled(metadata)) && cached.at(-1)?.metadata.annotations;
-  const of = JSON.stringify([site.inputs, parent.metadata.annotations, stranger ?? null]);
+  const last = cached.at(-1);
+  const theirs = last && !site.isLabelled(last.metadata) && versionOf(last);
+  const of = JSON.stringify([site.inputs, parent.metadata.annotations, theirs || null]);
   const earlier = memory.failure?.of === of ? memory.failure : undefined;
   if (earlier && performance.now() < earlier.until) return undefined;
   memory.failure = undefined;
+  let isEntitled = false;
   try {
     await using session = await blueprint.helm.open(site);
     const history = await site.liveHistory();
     const latest = history.at(-1);
     const objection = await objectionTo(site, session, history);
     if (objection) throw new ReconcileError("ReleaseNotOwned", objection);
+    isEntitled = true;
     if (isCurrent(site, latest) || (latest && (await adoptUnchanged(site, session, latest))))
       return undefined;
     const act = `helm ${lastGood(history) ? "upgrade" : "install"} ${site.name}, with its hooks`;
@@ -105,14 +121,30 @@ async function attempt(
       of,
       count,
       error,
+      isEntitled,
       until: performance.now() + backoff(2 * count - 1, FIRST_RETRY, LAST_RETRY),
     };
     return undefined;
   }
 }
 
+/** A helm that someone runs by hand is given time to end. One of ours has ended, or this would not run. */
+function yieldsTo({ ctx, blueprint }: Site, memory: Memory, latest: Revision | undefined): boolean {
+  if (!latest || latest.inputs !== undefined || !/^(pending-|uninstalling)/.test(latest.status)) return false;
+  const [version, now] = [versionOf(latest), performance.now()];
+  if (memory.foreign?.version !== version)
+    memory.foreign = { version, until: now + Math.min(FOREIGN_GRACE, blueprint.timeout) };
+  if (now >= memory.foreign.until) return false;
+  ctx.requeueAfter(memory.foreign.until - now);
+  return true;
+}
+
+function versionOf({ metadata }: Revision): string {
+  return `${metadata.uid} ${metadata.resourceVersion}`;
+}
+
 async function recall(site: Site, memory: Memory, revision: Revision): Promise<Deployed> {
-  const version = `${revision.metadata.uid} ${revision.metadata.resourceVersion}`;
+  const version = versionOf(revision);
   if (memory.deployed?.version === version) return memory.deployed;
   const release = await site.read(revision);
   memory.deployed = { version, chart: release.chart.metadata, objects: objectsOf(release) };

@@ -38,6 +38,7 @@ describe.each(HELMS)("charts in Helm %i", { timeout: 300_000 }, (major) => {
       )}`,
       "templates/hook.yaml": map("hook", '  annotations: { "helm.sh/hook": pre-install }'),
       "templates/test.yaml": map("test", '  annotations: { "helm.sh/hook": test }'),
+      "templates/both.yaml": map("both", '  annotations: { "helm.sh/hook": "test, pre-install" }'),
       "charts/sub-1.0.0.tgz": await packed({
         "sub/Chart.yaml": CHART.replace("c\n", "sub\n"),
         "sub/templates/b.yaml": map("sub"),
@@ -48,7 +49,7 @@ describe.each(HELMS)("charts in Helm %i", { timeout: 300_000 }, (major) => {
     const rendering = { chart: work.chart, values, release: "r", namespace: "n" };
     const { objects, hooks } = await renderChart(work, await helmPath(major), rendering);
     expect(objects.map(({ metadata }) => metadata?.name).sort()).toEqual(["r-n", "sub"]);
-    expect(hooks.map(({ metadata }) => metadata?.name)).toEqual(["hook"]);
+    expect(hooks.map(({ metadata }) => metadata?.name).sort()).toEqual(["both", "hook"]);
     expect(objects.find(({ data }) => data)?.data).toEqual({
       text: Buffer.from(text).toString("base64"),
       size: "small",

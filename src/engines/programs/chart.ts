@@ -41,7 +41,7 @@ export async function renderChart(
   const { code, stdout, stderr } = await work.run(
     helm,
     [
-      ...["template", release, folder, `--namespace=${namespace}`, "--include-crds", "--skip-tests"],
+      ...["template", release, folder, `--namespace=${namespace}`, "--include-crds"],
       `--kube-version=${kubeVersion}`,
       ...apiVersions.map((version) => `--api-versions=${version}`),
       ...flags,
@@ -50,8 +50,17 @@ export async function renderChart(
   );
   if (code !== 0) throw new ChartError(oneLine(helmFailure(stderr).replaceAll(folder, "chart"), 600));
   const all = readObjects(stdout, "what the chart renders");
-  const isHook = ({ metadata }: UnknownObject): boolean => metadata?.annotations?.[HOOK] !== undefined;
-  return { objects: all.filter((object) => !isHook(object)), hooks: all.filter(isHook) };
+  const eventsOf = ({ metadata }: UnknownObject): string[] | undefined =>
+    metadata?.annotations?.[HOOK]?.split(",");
+  return {
+    objects: all.filter((object) => !eventsOf(object)),
+    hooks: all.filter((object) => !isTest(eventsOf(object) ?? [])),
+  };
+}
+
+/** Whether only `helm test` runs a hook. Helm's `--skip-tests` also drops one that has other events too. */
+export function isTest(events: readonly string[]): boolean {
+  return events.every((event) => /^\s*test/i.test(event));
 }
 
 /** A name that passes this cannot be taken for a flag. */

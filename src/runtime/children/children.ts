@@ -1,6 +1,7 @@
 import { isSecret } from "../../cache/secrets.ts";
 import { keyOf } from "../../cache/store.ts";
 import type { View } from "../../cache/view.ts";
+import { isApiError } from "../../client/errors.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import type { ObjectMeta, Stored } from "../../wire/object.ts";
 import type { ChildOptions, Reference, RemovalOptions } from "../context.ts";
@@ -73,6 +74,12 @@ export class Children {
     const application = this.#declare(how, policy, kind, wanted, address);
     if (policy !== "retained" && isDistant(pass, address.namespace)) await this.#primary.addFinalizer();
 
+    // What the server refused was not applied, so the reconcile may fall back on other contents.
+    const retract = (error: unknown): never => {
+      if (isApiError(error)) this.#declared.set(identify(kind, address), undefined);
+      throw error;
+    };
+
     let existing = view.get(address);
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const adopting = existing !== undefined && !isOurs(pass, existing);
@@ -83,7 +90,7 @@ export class Children {
       let result: Stored | undefined;
       if (existing && how === "created") result = await this.#keepMarked(application, existing, policy);
       else if (existing && !adopting && isApplied(pass, application, existing)) result = existing;
-      else result = await applyOver(pass, application, existing, adopting);
+      else result = await applyOver(pass, application, existing, adopting).catch(retract);
       const child = result && (await pass.present(kind, result));
       if (child && child.metadata.uid === result?.metadata.uid) return child;
       existing = await pass.wiring.cache.refresh(kind, existing?.metadata ?? address, pass.client);

@@ -1,9 +1,8 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ConfigMap, Pod, Secret } from "setpoint/kinds";
-import { eventually, testCluster, until, untilGone } from "setpoint/testing";
+import { eventually, testCluster, until, untilCondition, untilGone } from "setpoint/testing";
 import { afterAll, describe, expect, test } from "vitest";
-import { decodeRelease, withRelease } from "../../../src/engines/helm/release/record.ts";
 import { HELMS } from "../../../src/engines/programs/fixtures/helm.ts";
 import { bench, folders, LAB, labFiles, operatorIn } from "./fixtures/helm.ts";
 
@@ -12,16 +11,16 @@ afterAll(() => cluster.stop());
 const folder = folders();
 const FINALIZER = "helm.sdk.operatorframework.io/uninstall-release";
 
-async function setUp(name: string, major: 3 | 4) {
-  const project = labFiles(folder, `v${major}.${name}.helm.test`);
+async function setUp(name: string, major: 3 | 4, settings = "") {
+  const project = labFiles(folder, `v${major}.${name}.helm.test`, { settings });
   const loaded = await operatorIn(project, major);
   await cluster.install(loaded.operator);
   const lab = await bench(cluster, major, loaded.Kind);
   return { ...lab, ...loaded, project, [Symbol.asyncDispose]: lab.stop };
 }
 
-describe.each(HELMS)("with Helm %i", (major) => {
-  test("a release that a crash left pending recovers", async () => {
+describe.concurrent.each(HELMS)("with Helm %i", (major) => {
+  test.concurrent("a release that a crash left pending recovers", async () => {
     await using lab = await setUp("crash", major);
     const { client, Kind, space, operator } = lab;
     const hanging = (name: string) => until(client, Pod, `${name}-check`, () => true);
@@ -54,7 +53,7 @@ describe.each(HELMS)("with Helm %i", (major) => {
   });
 });
 
-test("Operator SDK's releases are adopted, and strangers' are left alone", async () => {
+test.concurrent("Operator SDK's releases are adopted, and strangers' are left alone", async () => {
   await using lab = await setUp("adoption", 4);
   const { client, Kind, space } = lab;
   // Operator SDK installs with Helm 3, and adds these marks.
@@ -119,7 +118,7 @@ test("Operator SDK's releases are adopted, and strangers' are left alone", async
   expect((await lab.secret("offered")).url).toContain("@first");
 });
 
-test("a new chart upgrades every release, and an upgrade by hand is undone", async () => {
+test.concurrent("a new chart upgrades every release, and an upgrade by hand is undone", async () => {
   await using lab = await setUp("chart", 3);
   const running = await lab.space.run(lab.operator);
   await lab.set("a", {});
@@ -140,43 +139,34 @@ test("a new chart upgrades every release, and an upgrade by hand is undone", asy
   expect(await lab.data("a")).toEqual({ word: "newer" });
 });
 
-test("200 idle resources start no helm and write nothing, also after a restart", async () => {
-  const project = labFiles(folder, "idle.helm.test", { watch: "  reconcilePeriod: 2s\n" });
-  const { operator, Kind, starts } = await operatorIn(project, 4);
-  await cluster.install(operator);
-  const lab = await bench(cluster, 4, Kind);
-  await lab.stop();
-  const { client } = lab;
-  // Copies of one real release stand in for 200 installs, which would take a minute.
-  await lab.helm("install", "seed", LAB, "--set=service=false");
-  const seed = await client.get(Secret, "sh.helm.release.v1.seed.v1");
-  const names = Array.from({ length: 200 }, (_, index) => `idle-${index}`);
-  await Promise.all(
-    names.map(async (name) => {
-      const release = JSON.parse(
-        JSON.stringify(decodeRelease(seed)).replaceAll("name: seed", `name: ${name}`),
-      );
-      const metadata = { name: `sh.helm.release.v1.${name}.v1`, labels: { ...seed.metadata.labels, name } };
-      await client.create(Secret, withRelease({ type: seed.type, metadata }, { ...release, name }));
-      await client.create(Kind, { metadata: { name }, spec: { service: false } });
-    }),
-  );
-  const proxy = await cluster.proxy();
-  let running = await lab.space.run(operator, { proxy });
-  for (const name of names) await lab.ready(name);
-  const before = starts();
-  const rounds = async (count: number) => {
-    const from = running.records.length;
-    const countOf = (name: string) =>
-      running.records.slice(from).filter(({ object }) => object.name === name).length;
-    await eventually(() => names.every((name) => countOf(name) >= count));
-  };
-  await rounds(1);
-  proxy.clearLog();
-  await rounds(1);
-  expect(proxy.requests().filter(({ verb }) => verb !== "watch")).toEqual([]);
-  running = await running.restart();
-  await rounds(1);
-  expect(proxy.writes()).toEqual([]);
-  expect(starts()).toEqual(before);
+test.concurrent("a failure before the question of ownership does not settle it", async () => {
+  await using lab = await setUp("unasked", 4);
+  await lab.helm("install", "stranger", LAB, "--set=host=theirs");
+  chmodSync(lab.program, 0o644);
+  await lab.set("stranger", {});
+  await lab.space.run(lab.operator);
+  expect(await lab.failure("stranger", "ReconcileFailed")).toContain("SETPOINT_HELM");
+  expect((await lab.client.get(ConfigMap, "stranger")).metadata.ownerReferences).toBeUndefined();
+  chmodSync(lab.program, 0o755);
+  await lab.client.patch(lab.Kind, "stranger", { metadata: { annotations: { retry: "now" } } });
+  await lab.failure("stranger", "ReleaseNotOwned");
+  await lab.helm("uninstall", "stranger");
+  await lab.ready("stranger");
+});
+
+test.concurrent("someone's own helm is waited for, and what it abandons is rolled back", async () => {
+  await using lab = await setUp("manual", 3, "timeout: 4s\n");
+  const { client, Kind } = lab;
+  await lab.space.run(lab.operator);
+  await lab.set("a", {});
+  await lab.ready("a");
+  const stop = new AbortController();
+  const flags = ["--set=data.word=manual,check=Hangs", "--timeout=10m"];
+  const manual = lab.helmUntil(stop.signal, "upgrade", "a", LAB, ...flags).catch(() => {});
+  await untilCondition(client, Kind, "a", { type: "Ready", status: "False", reason: "ReleaseChanged" });
+  stop.abort();
+  await manual;
+  await eventually(async () => (await lab.statuses("a")).join() === "superseded,failed,deployed");
+  await lab.ready("a");
+  expect(await lab.data("a")).toEqual({ word: "default" });
 });

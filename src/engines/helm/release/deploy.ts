@@ -12,8 +12,8 @@ import { hooksOf, lastGood, objectsOf, type Release, type Revision } from "./rec
 import { markFailed, rollBack, undoFailedInstall } from "./recovery.ts";
 import type { Site } from "./site.ts";
 
-export function isCurrent({ inputs }: Site, latest: Revision | undefined): boolean {
-  return latest?.status === "deployed" && latest.inputs === inputs;
+export function isCurrent(site: Site, latest: Revision | undefined): boolean {
+  return latest?.status === "deployed" && latest.inputs === site.inputs && site.isLabelled(latest.metadata);
 }
 
 /** Installs or upgrades, from whatever state a crash left. A failed upgrade is rolled back, and then thrown. */

@@ -7,6 +7,7 @@ import type { ObjectMeta, StoredMeta, UnknownObject } from "../../../wire/object
 import type { Labels } from "../../../wire/selector.ts";
 import { readObjects } from "../../../wire/yaml.ts";
 import { MAX_MIB } from "../../../wire/yaml-limits.ts";
+import { isTest } from "../../programs/chart.ts";
 
 /** A hash of the chart and the values that a revision was made from. See docs/stored-formats.md. */
 export const INPUTS_ANNOTATION = "setpoint.dev/helm-inputs";
@@ -63,7 +64,7 @@ export function historyOf(secrets: readonly Pick<Revision, "metadata">[], releas
 
 /** The revision to go back to. A crash can come between superseding one and deploying the next. */
 export function lastGood(history: readonly Revision[]): Revision | undefined {
-  const since = history.slice(history.findLastIndex(({ status }) => status === "uninstalled") + 1);
+  const since = history.slice(history.findLastIndex(({ status }) => status.startsWith("uninstall")) + 1);
   const last = (wanted: string): Revision | undefined => since.findLast(({ status }) => status === wanted);
   return last("deployed") ?? last("superseded");
 }
@@ -97,7 +98,7 @@ export function objectsOf({ name, manifest = "" }: Pick<Release, "name" | "manif
 
 /** Without the chart's tests, which only `helm test` runs. */
 export function hooksOf({ name, hooks }: Pick<Release, "name" | "hooks">): UnknownObject[] {
-  const run = (hooks ?? []).filter(({ events }) => events?.some((event) => !event.startsWith("test")));
+  const run = (hooks ?? []).filter(({ events }) => !isTest(events ?? []));
   return run.flatMap(({ manifest }) => readObjects(manifest, `a hook of ${name}`));
 }
 

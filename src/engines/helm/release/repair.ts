@@ -1,9 +1,20 @@
 // Holds a release's objects to its stored manifest, as the resource's children.
+import { isApiError } from "../../../client/errors.ts";
 import type { Kind } from "../../../schema/kind.ts";
+import { stringifyJson } from "../../../wire/json.ts";
+import { digest } from "../../../wire/names.ts";
 import { isRecord, type Stored, type UnknownObject } from "../../../wire/object.ts";
+import type { EngineKind } from "../../files/index.ts";
+import { applicable, faultsIn } from "./applicable.ts";
 import { isKept } from "./hooks.ts";
 import { identityOf } from "./record.ts";
 import type { Site } from "./site.ts";
+
+/** What an apply had to leave out of an object, so that a restart need not be refused again. */
+const UNHELD_ANNOTATION = "setpoint.dev/helm-unheld";
+const MAX_REFUSALS = 20;
+
+type Named = UnknownObject & { readonly metadata: { readonly name: string } };
 
 /** Resolves to the objects as they now stand. With nothing adrift it sends no write, and starts no program. */
 export async function repair(site: Site, objects: readonly UnknownObject[]): Promise<Stored[]> {
@@ -30,11 +41,7 @@ export async function repair(site: Site, objects: readonly UnknownObject[]): Pro
         labels: { ...labels, ...site.helmMarks.labels },
         annotations: { ...annotations, ...site.helmMarks.annotations },
       };
-      const options = {
-        adopt: live && site.isInRelease(live.metadata),
-        retain: isKept(metadata) || undefined,
-      };
-      standing.push(await ctx.apply(kind, withoutNulls({ ...object, status: undefined, metadata }), options));
+      standing.push(await hold(site, kind, { ...object, metadata }, live));
     } catch (error) {
       // One object that cannot be mended must not leave the others adrift.
       failures.push(error);
@@ -44,18 +51,39 @@ export async function repair(site: Site, objects: readonly UnknownObject[]): Pro
   return standing;
 }
 
+async function hold(site: Site, kind: EngineKind, object: Named, found?: Stored): Promise<Stored> {
+  const { ctx } = site;
+  const versionOf = (): string => digest(stringifyJson(object), 10);
+  const [version, ...known] = found?.metadata.annotations?.[UNHELD_ANNOTATION]?.split("\n") ?? [];
+  const faults = version !== undefined && version === versionOf() ? known : [];
+  let live = found;
+  for (let refusals = 0; ; refusals++) {
+    const { metadata, ...rest } = applicable(object, faults) as Named;
+    const unheld = faults.length > 0 && { [UNHELD_ANNOTATION]: [versionOf(), ...faults].join("\n") };
+    const wanted = {
+      ...rest,
+      metadata: { ...metadata, annotations: { ...metadata.annotations, ...unheld } },
+    };
+    try {
+      return await ctx.apply(kind, wanted, {
+        adopt: live && site.isInRelease(live.metadata),
+        // Helm spares an object that someone has marked since, too.
+        retain: isKept(metadata) || isKept(live?.metadata) || undefined,
+      });
+    } catch (error) {
+      const fresh = isApiError(error) ? faultsIn(error.status.message ?? "") : [];
+      if (fresh.every((fault) => faults.includes(fault)) || refusals === MAX_REFUSALS) throw error;
+      faults.push(...fresh.filter((fault) => !faults.includes(fault)));
+      // What cannot be held must still be there, so the object is made as Helm makes it.
+      live ??= await ctx.client.create(kind, object, { fieldManager: "helm" });
+    }
+  }
+}
+
 /** A Job that has run and was cleaned up must not run again. */
 function runsOnce({ apiVersion, kind, spec }: UnknownObject): boolean {
   const restarts = !isRecord(spec) || (spec.restartPolicy ?? "Always") === "Always";
   return (
     (apiVersion === "batch/v1" && kind === "Job") || (apiVersion === "v1" && kind === "Pod" && !restarts)
   );
-}
-
-/** A template leaves a null wherever it prints nothing after a key. */
-function withoutNulls<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(withoutNulls) as T;
-  if (!isRecord(value)) return value;
-  const fields = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(fields.map(([key, item]) => [key, withoutNulls(item)])) as T;
 }
