@@ -78,13 +78,16 @@ describe.concurrent("sync", () => {
     await until(t.client, ConfigMap, "x", ({ data }) => data.text === "new");
   });
 
-  test("spec.selector adopts a matching orphan, and lets go of a child that leaves it", async (context) => {
+  test("spec.selector adopts matching orphans, but for an unlisted Secret, and lets go of a child that leaves it", async (context) => {
     const { expect } = context;
     const labels = { app: "a" };
     const sync = ({ parent }) => ({
       children: parent.spec.names.map((name) => configMap(name, { by: "hook" }, { labels })),
     });
-    const t = await start(context, { spec: { ...spec, generateSelector: false }, hooks: { sync } });
+    const childResources = [...spec.childResources, rule(Secret)];
+    const t = await start(context, { spec: { childResources, generateSelector: false }, hooks: { sync } });
+    await t.client.create(ConfigMap, configMap("surplus", {}, { labels }));
+    const precious = await t.client.create(Secret, { metadata: { name: "precious", labels } });
     const orphan = await t.client.create(ConfigMap, configMap("x", {}, { labels }));
     const stranger = await t.client.create(ConfigMap, configMap("theirs"));
     await t.create({ names: ["x"] });
@@ -95,6 +98,10 @@ describe.concurrent("sync", () => {
       metadata: { uid: orphan.metadata.uid, ownerReferences: [{ name: "a" }] },
       data: { by: "hook" },
     });
+    expect([await t.names(ConfigMap), await t.client.get(Secret, "precious")]).toEqual([
+      ["theirs", "x"],
+      precious,
+    ]);
     await t.edit({ names: ["x", "theirs"] });
     await t.reason("NotOwned");
     expect(await t.client.get(ConfigMap, "theirs")).toEqual(stranger);
@@ -114,6 +121,14 @@ describe.concurrent("sync", () => {
     await t.edit({ names: [] });
     await t.ready();
     context.expect((await t.client.get(ConfigMap, "x")).metadata.ownerReferences).toBeUndefined();
+  });
+
+  test("a parent may be of a built-in kind that has no status", async (context) => {
+    const sync = () => ({ status: { ignored: true }, children: [configMap("x")] });
+    const t = await start(context, { spec: { ...spec, parentResource: rule(Secret) }, hooks: { sync } });
+    await t.client.create(Secret, { metadata: { name: "s" } });
+    await t.again(Secret, "s");
+    context.expect([await t.names(ConfigMap), t.running.records.at(-1).result]).toEqual([["x"], "ready"]);
   });
 
   test("a cluster-scoped parent names its children's namespaces, and only its labelSelector's are served", async (context) => {

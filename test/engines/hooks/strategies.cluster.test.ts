@@ -1,5 +1,5 @@
 import { describe, test } from "vitest";
-import { ConfigMap, ControllerRevision, Pod } from "../../../src/kinds/index.ts";
+import { ConfigMap, ControllerRevision, Job, Pod, Secret, Service } from "../../../src/kinds/index.ts";
 import { eventually, until, untilGone } from "../../../src/testing/index.ts";
 import { harness } from "./fixtures/harness.ts";
 import { configMap, Herd, pod, rule } from "./fixtures/project.ts";
@@ -60,6 +60,39 @@ describe.concurrent.for(["composite", "decorator"])("a %s's", (type) => {
     uids.push((await until(t.client, ConfigMap, "note", ({ data }) => !data.more)).metadata.uid);
     context.expect(new Set(uids).size).toBe(4);
   });
+});
+
+test.concurrent("Recreate replaces kinds that the server fills in once for a change, and never otherwise", async (context) => {
+  const kinds = [Secret, Service, Job];
+  const sync = ({ parent: { spec } }) => {
+    const template = { spec: { ...pod("x", `v${spec.n}`).spec, restartPolicy: "Never" } };
+    const contents = [
+      { stringData: { key: `value-${spec.n}` } },
+      { spec: { ports: [{ port: spec.n }] } },
+      { spec: { template, suspend: true } },
+    ];
+    return {
+      children: kinds.map(({ apiVersion, kind }, at) => ({
+        apiVersion,
+        kind,
+        metadata: { name: "x" },
+        ...contents[at],
+      })),
+    };
+  };
+  const t = await start(context, {
+    spec: { childResources: kinds.map((kind) => rule(kind, "Recreate")) },
+    hooks: { sync },
+  });
+  await t.create({ n: 1 });
+  await until(t.client, Job, "x", () => true);
+  await t.edit({ n: 2 });
+  await until(t.client, Job, "x", ({ spec }) => spec.template.spec.containers[0].image === "v2");
+  t.running = await t.running.restart();
+  await t.again();
+  context
+    .expect(t.writes({ verb: "delete" }).map(({ resource }) => resource))
+    .toEqual(["secrets", "services", "jobs"]);
 });
 
 /** Three ready Pods, whose image is rolled out. */
@@ -149,6 +182,18 @@ describe.concurrent("rolling updates", () => {
     await t.edit({ image: "v1" });
     await reaches("v1,v1,v1");
     context.expect((await uids()).slice(1)).toEqual(rest);
+  });
+
+  test("children that no revision lists, as Metacontroller leaves them, are rolled one at a time too", async (context) => {
+    const { t, images, mark, reaches } = await withPods(context, "RollingRecreate");
+    await t.running.stop();
+    for (const name of await t.names(ControllerRevision)) await t.client.delete(ControllerRevision, name);
+    await t.edit({ image: "v2" });
+    t.running = await t.running.restart();
+    await t.reason("RolloutWaiting", /^Pod "p0" has no Ready condition/);
+    context.expect(await images()).toBe("v2,v1,v1");
+    await mark("p0");
+    await reaches("v2,v2,v1");
   });
 
   test("a child is not deleted for a replacement that the server would refuse", async (context) => {

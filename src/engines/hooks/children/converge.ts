@@ -3,6 +3,7 @@ import { isApiError } from "../../../client/errors.ts";
 import { claimOf, policyOf } from "../../../runtime/children/marks.ts";
 import { SupersededError } from "../../../runtime/outcome.ts";
 import { readiness } from "../../../runtime/readiness.ts";
+import { resourceName } from "../../../schema/kind.ts";
 import { labelOf, satisfies } from "../../../wire/selector.ts";
 import type { Live, Round } from "../setup.ts";
 import { demandCreatable, isCurrent } from "./compare.ts";
@@ -24,6 +25,8 @@ export interface Convergence {
   pending?: string;
   unhealthy?: string;
 }
+
+const HOLDS_DATA = /^(persistentvolume(claim)?s|secrets|namespaces|customresourcedefinitions\..*)$/;
 
 /** Deletions come last, and only if nothing else failed. */
 export async function converge(round: Round, family: Family, { wanted, held }: Target): Promise<Convergence> {
@@ -54,7 +57,7 @@ export async function converge(round: Round, family: Family, { wanted, held }: T
   if (failures.length > 0) throw failures[0];
 
   for (const [id, member] of family) {
-    if (wanted.has(id) || policyOf(member.live) === "retained") continue;
+    if (wanted.has(id) || isSpared(member)) continue;
     if (member.tie === "stray") await release(round, member);
     else if (member.live.metadata.deletionTimestamp)
       result.pending ??= `${named(member.live)} is being deleted.`;
@@ -70,6 +73,11 @@ export async function converge(round: Round, family: Family, { wanted, held }: T
 
 function named({ kind, metadata }: Live): string {
   return `${kind} "${metadata.name}"`;
+}
+
+/** Whether it is left alone if the hook does not list it. A StatefulSet's claims match its parent's selector too. */
+function isSpared({ rule, live, tie }: Member): boolean {
+  return policyOf(live) === "retained" || (tie === "orphan" && HOLDS_DATA.test(resourceName(rule.kind)));
 }
 
 function isRetained({ object }: Wish): boolean {
@@ -111,11 +119,11 @@ async function relabel(round: Round, { rule, object }: Wish, child: Live): Promi
   return round.ctx.client.patch(rule.kind, name, { metadata: { uid, labels } }, { namespace });
 }
 
-/** Resolves to their ids. A retained orphan is left alone unless the hook wants it. */
+/** Resolves to their ids. */
 async function adoptOrphans(round: Round, family: Family, wanted: Wanted): Promise<string[]> {
   const { ctx, kind, parent } = round;
   const orphans = [...family].filter(
-    ([id, { tie, live }]) => tie === "orphan" && (wanted.has(id) || policyOf(live) !== "retained"),
+    ([id, member]) => member.tie === "orphan" && (wanted.has(id) || !isSpared(member)),
   );
   if (orphans.length === 0) return [];
   const { name, uid } = parent.metadata;
