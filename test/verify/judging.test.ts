@@ -55,6 +55,16 @@ describe("states", () => {
     expect(compared(3, 2, "2026-01-01T00:00:00Z", ["A", "B"])).toHaveLength(1);
   });
 
+  test("the random name of a Pod's token volume does not count, but its absence does", () => {
+    const pod = (count) => () => {
+      const volume = { name: `kube-api-access-${randomUUID().slice(0, 5)}`, projected: { defaultMode: 420 } };
+      return [["Pod", "a", { spec: { volumes: [{ name: "data" }, volume].slice(0, count) } }]];
+    };
+    const reference = referenceOf(pod(2));
+    expect(reference.compare(0, snapshot(pod(2)), "exact")).toEqual([]);
+    expect(reference.compare(0, snapshot(pod(1)), "exact")).toHaveLength(1);
+  });
+
   test("objects with random names are counted", () => {
     const maps = (count) => () =>
       Array.from({ length: count }, () => ["ConfigMap", `a-${randomUUID().slice(0, 8)}`]);

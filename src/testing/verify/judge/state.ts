@@ -32,6 +32,8 @@ export type Naming = (title: string, kind: string) => boolean;
 
 const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const TIME = /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?/g;
+/** The server adds this volume to each Pod, under a random name. */
+const TOKEN_VOLUME = /^kube-api-access-[a-z0-9]{5}$/;
 /** Annotations in which Kubernetes counts or notes its own work. */
 const BOOKKEEPING = /^(deployment|pv|volume|volume\.beta|kubectl)\.kubernetes\.io\/|^deprecated\.daemonset\./;
 const KEPT_TYPES = [
@@ -111,7 +113,7 @@ export function shapesOf({ namespace, standsFor, sightings }: Snapshot, varies: 
     return [title, sighting] as const;
   });
   const text = (value: string): string => {
-    let plain = value;
+    let plain = value.replace(TOKEN_VOLUME, "kube-api-access-*");
     for (const [name, alias] of aliases) plain = plain.replaceAll(name, alias);
     plain = plain.replaceAll(namespace, standsFor).replace(TIME, "<time>");
     return plain.replace(UID, (uid) => owners.get(uid) ?? "<uid>");
