@@ -72,6 +72,8 @@ export interface ControllerOptions<
   readonly triggers?: readonly Trigger[];
   /** The finalizer's name, in place of the generated one, such as that of an operator which this one replaces. */
   readonly finalizer?: string;
+  /** Runs before the operator starts. A throw, as for a program that is missing, ends the start. */
+  readonly check?: () => unknown;
   /** Brings the world in line with the object. */
   readonly reconcile: NoInfer<Step<ObjectOf<Primary>, Context<Primary, Owns, Reads, Writes, Deletes>>>;
   /** Cleans up before the object goes. A finalizer holds the object until this neither throws nor waits. */
@@ -96,6 +98,7 @@ export interface Controller {
   readonly timeout: number;
   readonly triggers: readonly Trigger[];
   readonly finalizer?: string;
+  readonly check?: () => unknown;
   readonly reconcile: Step<Stored, Context>;
   readonly finalize?: Step<Stored, Context>;
 }
@@ -128,6 +131,7 @@ export function controller<
     timeout: milliseconds(options.timeout ?? "2m"),
     triggers: options.triggers ?? [],
     finalizer: options.finalizer,
+    check: options.check,
     reconcile: options.reconcile as unknown as Controller["reconcile"],
     finalize: options.finalize as unknown as Controller["finalize"],
   };
@@ -146,7 +150,10 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
   const unknown = given.find((option) => !(option in declared));
   if (unknown) return `it has no option "${unknown}"`;
   if (typeof declared.reconcile !== "function") return "it needs a reconcile function";
-  if (declared.when !== undefined && typeof declared.when !== "function") return '"when" must be a function';
+  for (const option of ["when", "check"] as const) {
+    if (declared[option] !== undefined && typeof declared[option] !== "function")
+      return `"${option}" must be a function`;
+  }
   if (!isDnsLabel(name)) return `its name "${name}" must be at most 63 lower-case letters, digits and dashes`;
   for (const list of ["owns", "reads", "writes", "deletes"] as const) {
     if (!Array.isArray(declared[list]) || !declared[list].every(isKind)) return `"${list}" must list kinds`;

@@ -59,6 +59,7 @@ export interface RunningOperator extends AsyncDisposable {
 
 /** Starts an operator in this process. Resolves once its caches are synced, and rejects if they cannot be. */
 export async function startOperator(operator: Operator, options: StartOptions): Promise<RunningOperator> {
+  for (const { check } of operator.controllers) await check?.();
   options.signal?.throwIfAborted();
   const running = new Runtime(operator, options);
   try {

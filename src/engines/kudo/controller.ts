@@ -150,6 +150,7 @@ export function kudoController(blueprint: Blueprint, settings: Settings, program
     status: "standard",
     concurrency: settings.concurrency,
     timeout: settings.timeout,
+    check: () => findHelm(),
     reconcile: (instance, ctx) => reconcile(instance, ctx as KudoContext, parts),
     finalize: pack.plans.has(CLEANUP)
       ? (instance, ctx) => finalize(instance, ctx as KudoContext, parts)

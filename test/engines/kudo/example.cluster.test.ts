@@ -1,7 +1,8 @@
+import { startOperator } from "setpoint";
 import { engineOperator } from "setpoint/engines";
 import { ConfigMap, Deployment, Job, PersistentVolumeClaim, Secret, Service } from "setpoint/kinds";
 import { eventually, standIn, testCluster, until, untilGone } from "setpoint/testing";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { applySample } from "../../../examples/fixtures/cluster.ts";
 import { countedHelm, instanceOf } from "./fixtures/cluster.ts";
 import { folders } from "./fixtures/packages.ts";
@@ -78,4 +79,11 @@ test("the example through create, change, drift, rest, a crash in a restore, and
   await untilGone(client, Secret, "basic-fileserver-plans");
   const claims = (await client.list(PersistentVolumeClaim)).items.map((claim) => claim.metadata);
   expect(claims.filter((claim) => !claim.deletionTimestamp)).toHaveLength(2);
+});
+
+test("it does not start without helm", async () => {
+  vi.stubEnv("SETPOINT_HELM", "");
+  vi.stubEnv("PATH", "");
+  const started = startOperator(operator, { client: cluster.client });
+  await expect(started.finally(() => vi.unstubAllEnvs())).rejects.toThrow(/^There is no helm on PATH/);
 });

@@ -8,7 +8,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { Command, InvalidArgumentError } from "commander";
 import { compile } from "../../../dist/cli/load/compile.js";
 import { withScratch } from "../../../dist/cli/load/load.js";
-import { startControlPlane } from "../../../dist/testing/index.js";
+import { programPath, startControlPlane } from "../../../dist/testing/index.js";
 import { CASES, shortfallOf } from "./cases.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
@@ -46,6 +46,8 @@ try {
   const needs = {
     "example-bucket": startS3,
     "example-gitops": startGit,
+    "example-helm": installHelm,
+    "example-kudo": installHelm,
     "example-memcached": installAnsible,
   };
   for (const [name, start] of Object.entries(needs))
@@ -94,6 +96,16 @@ async function startGit() {
   const sample = readFileSync(join(ROOT, "examples/gitops/samples/basic.yaml"), "utf8");
   const { origin, scenario } = await (await fixture("git")).startScenario((end) => endings.push(end), sample);
   return { env: { GIT_SERVERS: origin }, more: ["--scenario", scenario] };
+}
+
+async function installHelm() {
+  const helm = {
+    program: "helm",
+    package: "kubernetes-helm",
+    version: "4",
+    versionArgs: ["version", "--short"],
+  };
+  return { env: { SETPOINT_HELM: await programPath(helm) } };
 }
 
 async function run(job, kubeconfig, { env, more = [] } = {}) {
