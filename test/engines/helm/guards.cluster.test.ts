@@ -5,7 +5,7 @@ import { bench, folders, labFiles, operatorIn } from "./fixtures/helm.ts";
 
 const cluster = await testCluster();
 const [other, shared] = [await cluster.namespace(), await cluster.namespace()];
-const settings = `otherNamespaces: [${shared.name}]\ntimeout: 3s\nowns: [ClusterRole, Job]\n`;
+const settings = `otherNamespaces: [${shared.name}]\ntimeout: 3s\nowns: [ClusterRole, Job]\nhelm: { keepGenerated: false }\n`;
 const { operator, Kind, starts } = await operatorIn(labFiles(folders(), "guards.helm.test", { settings }), 4);
 const lab = await bench(cluster, 4, Kind);
 const { client } = lab;
@@ -113,4 +113,25 @@ test.concurrent("a stranger's object is not seized, a name too long is Stalled, 
   for (const name of ["taken", long]) await untilGone(client, Kind, name);
   expect(await lab.data("taken")).toEqual({ theirs: "yes" });
   await expect(lab.set("typed", { service: "yes" })).rejects.toThrow(/spec\.service.*boolean/);
+});
+
+test.concurrent("a hook that fails holds up the uninstall, unless nothing was ever deployed", async () => {
+  await lab.set("never", { check: "Failed", checkAt: "post-install,pre-delete" });
+  await lab.set("held", { check: "Failed", checkAt: "pre-delete" });
+  await Promise.all([lab.failure("never", "InstallError"), lab.ready("held")]);
+  for (const name of ["never", "held"]) await client.delete(Kind, name);
+  await untilGone(client, Kind, "never");
+  expect(await lab.failure("held", "UninstallError")).toContain("held-check");
+  expect(await lab.data("held")).toEqual({ word: "default" });
+  await eventually(() => lab.helm("uninstall", "held", "--no-hooks"));
+  await untilGone(client, Kind, "held");
+});
+
+test.concurrent("without keepGenerated, an upgrade draws a new password", async () => {
+  await lab.set("drawn", {});
+  await lab.ready("drawn");
+  const { password } = await lab.secret("drawn");
+  await lab.set("drawn", { host: "second" });
+  await lab.ready("drawn");
+  expect((await lab.secret("drawn")).password).not.toBe(password);
 });

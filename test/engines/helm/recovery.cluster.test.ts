@@ -11,8 +11,28 @@ afterAll(() => cluster.stop());
 const folder = folders();
 const FINALIZER = "helm.sdk.operatorframework.io/uninstall-release";
 
-async function setUp(name: string, major: 3 | 4, settings = "") {
-  const project = labFiles(folder, `v${major}.${name}.helm.test`, { settings });
+const SDK_CRD = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: { name: labs.v4.adoption.helm.test }
+spec:
+  group: v4.adoption.helm.test
+  names: { kind: Lab, plural: labs }
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec: { type: object, x-kubernetes-preserve-unknown-fields: true }
+            status: { type: object, x-kubernetes-preserve-unknown-fields: true }
+`;
+
+async function setUp(name: string, major: 3 | 4, more = {}) {
+  const project = labFiles(folder, `v${major}.${name}.helm.test`, more);
   const loaded = await operatorIn(project, major);
   await cluster.install(loaded.operator);
   const lab = await bench(cluster, major, loaded.Kind);
@@ -54,7 +74,7 @@ describe.concurrent.each(HELMS)("with Helm %i", (major) => {
 });
 
 test.concurrent("Operator SDK's releases are adopted, and strangers' are left alone", async () => {
-  await using lab = await setUp("adoption", 4);
+  await using lab = await setUp("adoption", 4, { files: { "config/crd/bases/labs.yaml": SDK_CRD } });
   const { client, Kind, space } = lab;
   // Operator SDK installs with Helm 3, and adds these marks.
   const helm = (...args: string[]) => lab.helmOf(3, ...args);
@@ -75,7 +95,7 @@ test.concurrent("Operator SDK's releases are adopted, and strangers' are left al
     await client.patch(
       Kind,
       name,
-      { status: { conditions, deployedRelease: { name } } },
+      { status: { conditions, deployedRelease: { name, manifest: await helm("get", "manifest", name) } } },
       { subresource: "status" },
     );
     return lab.secret(name);
@@ -94,7 +114,7 @@ test.concurrent("Operator SDK's releases are adopted, and strangers' are left al
 
   const { metadata, status } = await lab.ready("same");
   expect(metadata.finalizers).toEqual([FINALIZER]);
-  expect(JSON.stringify(status)).not.toMatch(/notes|Initialized/);
+  expect(JSON.stringify(status)).not.toMatch(/notes|Initialized|password/);
   expect([await lab.secret("same"), await lab.statuses("same")]).toEqual([same, ["deployed"]]);
   expect(lab.starts().filter((start) => start.endsWith(" same"))).toEqual([]);
   await client.patch(ConfigMap, "same", { data: { word: "edited" } });
@@ -155,7 +175,7 @@ test.concurrent("a failure before the question of ownership does not settle it",
 });
 
 test.concurrent("someone's own helm is waited for, and what it abandons is rolled back", async () => {
-  await using lab = await setUp("manual", 3, "timeout: 4s\n");
+  await using lab = await setUp("manual", 3, { settings: "timeout: 4s\n" });
   const { client, Kind } = lab;
   await lab.space.run(lab.operator);
   await lab.set("a", {});

@@ -1,5 +1,5 @@
 import { ConfigMap, Secret, Service } from "setpoint/kinds";
-import { eventually, testCluster, until, untilGone } from "setpoint/testing";
+import { eventually, testCluster, until, untilCondition, untilGone } from "setpoint/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { HELMS } from "../../../src/engines/programs/fixtures/helm.ts";
 import { bench, folders, labFiles, operatorIn } from "./fixtures/helm.ts";
@@ -84,6 +84,29 @@ describe.each(HELMS)("with Helm %i", (major) => {
     const { status } = await lab.ready("back");
     expect(status.conditions.map(({ type }) => type).sort()).toEqual(["Deployed", "Ready"]);
     expect((await lab.data("back"))?.word).toBe("new");
+  });
+
+  test.concurrent("Operator SDK's annotations force an upgrade, and wait for the uninstall", async () => {
+    const { client } = lab;
+    await lab.set("asks", {});
+    await lab.ready("asks");
+    await client.patch(ConfigMap, "asks", { data: { theirs: "goes" } });
+    const annotations = {
+      "helm.sdk.operatorframework.io/upgrade-force": "true",
+      "helm.sdk.operatorframework.io/uninstall-wait": "true",
+    };
+    await client.patch(Lab, "asks", { metadata: { annotations }, spec: { data: { word: "new" } } });
+    const { metadata } = await lab.ready("asks");
+    expect(await client.get(ConfigMap, "asks")).toMatchObject({
+      metadata: { ownerReferences: [{ uid: metadata.uid }] },
+    });
+    expect(await lab.data("asks")).toEqual({ word: "new", forced: "A-B" });
+
+    await client.patch(ConfigMap, "asks", { metadata: { finalizers: ["helm.test/held"] } });
+    await client.delete(Lab, "asks");
+    await untilCondition(client, Lab, "asks", { type: "Ready", status: "False", reason: "Uninstalling" });
+    await client.patch(ConfigMap, "asks", { metadata: { finalizers: null } });
+    await untilGone(client, Lab, "asks");
   });
 
   test.concurrent("a failed install deletes nothing, and is tried again as an install", async () => {
