@@ -165,7 +165,13 @@ const DOCUMENT = z.strictObject({
 export function parseDeclaration(source: Source, project: Project): Declaration {
   const { kind, metadata } = source.parse(DOCUMENT);
   const spec = source.at("spec");
-  const common = ({ hooks, resyncPeriodSeconds }: z.output<z.ZodObject<typeof COMMON>>) => ({
+  const common = ({
+    hooks,
+    resyncPeriodSeconds,
+  }: z.output<z.ZodObject<typeof COMMON>>): Pick<
+    Declaration,
+    "name" | "source" | "resyncPeriod" | "hooks"
+  > => ({
     name: metadata.name,
     source,
     resyncPeriod: resyncPeriodSeconds ? resyncPeriodSeconds * 1000 : undefined,

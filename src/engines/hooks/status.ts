@@ -66,7 +66,7 @@ export function setCompositeStatus(
   progress: Progress | undefined,
 ): boolean {
   if (!hasStatus(kind)) return false;
-  const own = ({ conditions: _, observedGeneration: __, ...fields }: Fields = {}): Fields => fields;
+  const own = (status: Fields | undefined): Fields => without(status, ["conditions", "observedGeneration"]);
   const changes = changesTo(own(parent.status), own(answer.status));
   ctx.status(changes);
   const isHooks = ({ type }: Fields): boolean => !STANDARD_CONDITIONS.includes(type as string);
@@ -83,10 +83,11 @@ export function setCompositeStatus(
   for (const { type } of stored) if (!wanted.has(type as string)) ctx.condition(type as string, null);
   for (const [type, condition] of wanted) {
     const { status } = condition;
+    const before = stored.find((each) => each.type === type);
     ctx.condition(type, {
       ...wordsOf(condition, type),
       status: status === "Unknown" ? status : status === "True",
-      extra: changesTo(extraOf(stored.find((each) => each.type === type)), extraOf(condition)),
+      extra: changesTo(without(before, CONDITION_FIELDS), without(condition, CONDITION_FIELDS)),
     });
   }
   const moved =
@@ -95,8 +96,8 @@ export function setCompositeStatus(
   return moved || Object.keys(changes).length > 0;
 }
 
-function extraOf(condition: Fields = {}): Fields {
-  return Object.fromEntries(Object.entries(condition).filter(([key]) => !CONDITION_FIELDS.includes(key)));
+function without(fields: Fields | undefined, names: readonly string[]): Fields {
+  return Object.fromEntries(Object.entries(fields ?? {}).filter(([name]) => !names.includes(name)));
 }
 
 function wordsOf({ reason, message }: Fields, otherwise: string): Waiting {

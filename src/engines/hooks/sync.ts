@@ -96,11 +96,8 @@ function resyncAfter({ ctx }: Round, delay: number): void {
 }
 
 /** Names all that the hook would be shown, but for the parent's status. */
-function inputsOf(
-  { metadata, status: _, ...parent }: Live,
-  family: Family,
-  related: readonly Group[],
-): string {
+function inputsOf(live: Live, family: Family, related: readonly Group[]): string {
+  const { metadata, status: _, ...parent } = live;
   const objects = [
     ...[...family.values()].map(({ live }) => live),
     ...related.flatMap((each) => each.objects),

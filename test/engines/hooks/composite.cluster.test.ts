@@ -203,7 +203,7 @@ describe.concurrent("customize", () => {
   const asking = (fields) => ({
     rule: JSON.stringify({ apiVersion: "v1", resource: "configmaps", ...fields }),
   });
-  const sees = (t, ...keys) =>
+  const sees = (t, ...keys: string[]) =>
     until(t.client, Herd, "a", ({ status }) => status?.seen?.join() === keys.sort().join());
 
   test("v1 follows objects by name or label, absent ones too, in the parent's namespace alone", async (context) => {

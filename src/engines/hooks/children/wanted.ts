@@ -86,7 +86,8 @@ export function wantedBy(round: Round, parent: Live, { hook, children }: Answer,
 }
 
 /** An object without what the server and the framework add. A hook may answer with a child that it was shown. */
-export function contentOf({ metadata, status: _, ...fields }: Desired, parent: Live): Desired {
+export function contentOf(object: Desired, parent: Live): Desired {
+  const { metadata, status: _, ...fields } = object;
   const { name, finalizers, ownerReferences } = metadata;
   const own = (marks: Labels | undefined): Labels =>
     Object.fromEntries(Object.entries(marks ?? {}).filter(([key]) => !isReserved(key)));
