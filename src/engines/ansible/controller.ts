@@ -71,7 +71,10 @@ class Reconciler {
 
   reconcile(object: Parent, ctx: Context): Promise<Waiting | undefined> {
     const stored = this.#subject.watch.manageStatus ? object.status?.ansibleRun : undefined;
-    const memory = memoryOf(ctx, LAST_RUN.safeParse(stored).data);
+    const recorded = LAST_RUN.safeParse(stored).data;
+    const memory = memoryOf(ctx, recorded);
+    // A user asks for a run by changing the record. Its absence says nothing, for an older CRD prunes it.
+    if (recorded && memory.last && recorded.inputs !== memory.last.inputs) memory.last = recorded;
     return this.#reporting(object, ctx, memory, () => this.#converge(object, ctx, memory));
   }
 

@@ -45,6 +45,7 @@ test.each([
   ],
   ["an item with an arrow", ['failed: [localhost] (item=b => {) => {"item": "b => {", "msg": "x"}'], "x"],
   ["an item of two lines", ["failed: [localhost] (item=hush", 'é) => {"msg": "x"}'], "x"],
+  ["the server's Status", [fatal({ msg: 'Failed: {"kind":"Status","message":"no"}\n' })], "Failed: no"],
   [
     "the server's words",
     [fatal({ msg: String.raw`Failed: b'{"message":"bad \\"hush\\n\xc3\xa9\\""}\n'` })],

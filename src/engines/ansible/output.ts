@@ -131,10 +131,16 @@ function textOf(said: unknown): string {
   return typeof said === "string" ? withServersWords(said) : JSON.stringify(said);
 }
 
-/** kubernetes.core quotes the server's Status as Python bytes, whose escapes would hide a secret from redaction. */
+/** kubernetes.core quotes the server's whole Status: as JSON, or as Python bytes, whose escapes would hide a secret. */
 function withServersWords(message: string): string {
   const start = message.search(/b['"]\{/);
-  if (start < 0) return message;
+  if (start < 0) {
+    const at = message.indexOf('{"');
+    const status = at < 0 ? undefined : parsed(message.slice(at, message.lastIndexOf("}") + 1));
+    return status?.kind === "Status" && typeof status.message === "string"
+      ? message.slice(0, at) + status.message
+      : message;
+  }
   const bytes = message
     .slice(start + 2, message.lastIndexOf("}") + 1)
     .replace(/\\(?:x([\da-f]{2})|(.))/g, (_, hex?: string, plain = "") =>

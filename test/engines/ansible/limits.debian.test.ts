@@ -45,7 +45,7 @@ async function start(group: string, settings: string, playbooks: Record<string, 
   return { client, running, folder, log, kinds };
 }
 
-test("runs of all kinds share the cap, and an edit goes ahead of periodic runs and retries", async () => {
+test("runs of all kinds share the cap, an edit goes ahead of periodic runs and retries, and a run can be asked for", async () => {
   const playbooks = { Errand: "errand.yml", Favour: "errand.yml" };
   const { client, running, folder, log, kinds } = await start(
     "cap.ansible.test",
@@ -77,7 +77,11 @@ test("runs of all kinds share the cap, and an edit goes ahead of periodic runs a
   const since = () => log().slice(log().indexOf("+blocker"));
   await eventually(() => since().includes("+periodic"));
   expect(since().slice(0, 6).join(" ")).toBe("+blocker -blocker +favour -favour +edit -edit");
+
+  await Promise.all(["periodic", "failing"].map((name) => client.delete(Errand, name)));
   await untilReady(client, Errand, "edit");
+  await client.patch(Errand, "edit", { status: { ansibleRun: { inputs: "" } } }, { subresource: "status" });
+  await eventually(() => log().filter((line) => line === "+edit").length === 2);
 });
 
 test("a run that hangs is ended, and it and a playbook that cannot run show in status", async () => {
