@@ -125,6 +125,7 @@ function controllerOf({ source, written, chart, kind }: Watch, project: Project,
     concurrency: 4 * concurrency,
     // A reconcile may wait its turn, and then roll back, upgrade and roll back.
     timeout: 12 * (HOOKS_PER_RUN * blueprint.timeout + 60_000),
+    check: () => helm.find(),
     reconcile: (object, ctx) => reconcile(new Site(blueprint, object, ctx as Context<EngineKind>)),
     finalize: (object, ctx) => finalize(new Site(blueprint, object, ctx as Context<EngineKind>)),
   });

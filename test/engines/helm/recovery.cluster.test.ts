@@ -162,9 +162,10 @@ test.concurrent("a new chart upgrades every release, and an upgrade by hand is u
 test.concurrent("a failure before the question of ownership does not settle it", async () => {
   await using lab = await setUp("unasked", 4);
   await lab.helm("install", "stranger", LAB, "--set=host=theirs");
-  chmodSync(lab.program, 0o644);
-  await lab.set("stranger", {});
   await lab.space.run(lab.operator);
+  chmodSync(lab.program, 0o644);
+  await expect(lab.space.run(lab.operator)).rejects.toThrow("SETPOINT_HELM");
+  await lab.set("stranger", {});
   expect(await lab.failure("stranger", "ReconcileFailed")).toContain("SETPOINT_HELM");
   expect((await lab.client.get(ConfigMap, "stranger")).metadata.ownerReferences).toBeUndefined();
   chmodSync(lab.program, 0o755);

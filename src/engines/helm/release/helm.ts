@@ -25,7 +25,7 @@ const FAILURES = {
 /** One run may wait for hooks before its objects and after them. */
 export const HOOKS_PER_RUN = 3;
 
-/** The program, which is not looked for until there is something to do. */
+/** The program, which is not run until there is something to do. */
 export class Helm {
   readonly #programs: Programs;
   readonly #env = { ...environment() };
@@ -35,10 +35,14 @@ export class Helm {
     this.#programs = new Programs({ concurrency });
   }
 
+  find(): string {
+    return findHelm(this.#env);
+  }
+
   async open(site: Site): Promise<Session> {
     const work = await this.#programs.open({ signal: site.ctx.signal });
     try {
-      this.#found ??= await identify(work, findHelm(this.#env));
+      this.#found ??= await identify(work, this.find());
       return new Session(site, work, this.#found.path, this.#found.major);
     } catch (error) {
       await work[Symbol.asyncDispose]();

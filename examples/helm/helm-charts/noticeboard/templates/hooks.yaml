@@ -34,7 +34,7 @@ spec:
       containers:
         - name: check
           image: {{ .Values.image | toJson }}
-          command: [sh, -c, 'until wget -q -T 1 -O /dev/null "http://reader:$PASSWORD@$HOST/"; do sleep 0.5; done']
+          command: [sh, -c, 'until timeout 2 wget -q -O /dev/null "http://reader:$PASSWORD@$HOST/"; do sleep 0.5; done']
           env:
             - { name: HOST, value: {{ .Release.Name | quote }} }
             - name: PASSWORD
