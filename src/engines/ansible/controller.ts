@@ -1,5 +1,5 @@
 import type { Context, Waiting } from "../../runtime/context.ts";
-import { type Controller, controller, type TriggerContext } from "../../runtime/controller.ts";
+import { type Controller, controller } from "../../runtime/controller.ts";
 import { SupersededError, TerminalError } from "../../runtime/outcome.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
@@ -36,7 +36,7 @@ export function ansibleController(
   subject: Subject,
   limits: Pick<Controller, "concurrency" | "timeout">,
 ): Controller {
-  const { watch, kind, settings } = subject;
+  const { watch, kind, settings, runner } = subject;
   const reconciler = new Reconciler(subject);
   return controller(kind, {
     ...limits,
@@ -45,7 +45,7 @@ export function ansibleController(
     otherNamespaces: settings.otherNamespaces,
     selector: watch.selector,
     status: watch.manageStatus ? "standard" : "none",
-    triggers: [(context: TriggerContext): void => reconciler.reportMissing(context)],
+    check: () => [watch.play, watch.finalizer?.play ?? watch.play].map((play) => runner.find(play)),
     finalizer: watch.finalizer?.name,
     reconcile: (object, ctx) => reconciler.reconcile(object, ctx as Context),
     finalize: watch.finalizer && ((object, ctx) => reconciler.finalize(object, ctx as Context)),
@@ -57,16 +57,6 @@ class Reconciler {
 
   constructor(subject: Subject) {
     this.#subject = subject;
-  }
-
-  /** Says at the start what every run would fail for. */
-  reportMissing({ log }: TriggerContext): void {
-    const { runner, watch } = this.#subject;
-    try {
-      for (const play of [watch.play, watch.finalizer?.play ?? watch.play]) runner.find(play);
-    } catch (error) {
-      log.error("Ansible cannot run", { error: messageOf(error) });
-    }
   }
 
   reconcile(object: Parent, ctx: Context): Promise<Waiting | undefined> {

@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { startOperator } from "setpoint";
 import { engineOperator } from "setpoint/engines";
+import { Secret } from "setpoint/kinds";
 import { testCluster } from "setpoint/testing";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { folderWith, processesUsing } from "../../../src/cli/fixtures/cli.ts";
@@ -41,7 +42,7 @@ async function start(group: string, settings: string, playbooks: Record<string, 
   const running = await startOperator(operator, { client, namespaces: [name], grace: 0, log() {} });
   onTestFinished(() => running.stop());
   const log = () => readFileSync(join(folder, "log"), "utf8").trim().split("\n");
-  const kinds = operator.controllers.map(({ kind }) => kind) as [EngineKind, EngineKind, EngineKind];
+  const kinds = operator.controllers.map(({ kind }) => kind) as [EngineKind, EngineKind];
   return { client, running, folder, log, kinds };
 }
 
@@ -85,12 +86,12 @@ test("runs of all kinds share the cap, an edit goes ahead of periodic runs and r
 });
 
 test("a run that hangs is ended, and it and a playbook that cannot run show in status", async () => {
-  const playbooks = { Errand: "errand.yml", Broken: "broken.yml", Lost: "lost.yml" };
+  const playbooks = { Errand: "errand.yml", Broken: "broken.yml" };
   const { client, running, folder, kinds } = await start("time.ansible.test", "timeout: 6s", playbooks, {
     "a.hold": "",
     "broken.yml": "- hosts: localhost\n  tasks:\n    - no_such_module: {}\n",
   });
-  const [Errand, Broken, Lost] = kinds;
+  const [Errand, Broken] = kinds;
   const fails = async (kind: EngineKind, words: string) => {
     await client.create(kind, { metadata: { name: "a" } });
     await until(client, kind, "a", ({ status }) =>
@@ -100,11 +101,31 @@ test("a run that hangs is ended, and it and a playbook that cannot run show in s
     );
     await client.delete(kind, "a");
   };
-  await fails(Lost, "There is no playbook lost.yml");
   await Promise.all([
     fails(Broken, "broken.yml:3: couldn't resolve module/action 'no_such_module'"),
     fails(Errand, 'stopped after its limit of 6 s. It was in the task "Do the errand".'),
   ]);
   await running.stop();
   await eventually(() => processesUsing(folder).length === 0);
+});
+
+test("a built-in kind runs its playbook when a selected object changes, and is not written to", async () => {
+  const labels = { errand: "true" };
+  const watch = { version: "v1", kind: "Secret", playbook: "errand.yml", manageStatus: false };
+  const { client, running, log } = await start(
+    "",
+    "",
+    {},
+    {
+      "watches.yaml": JSON.stringify([{ ...watch, selector: { matchLabels: labels } }]),
+    },
+  );
+  await client.create(Secret, { metadata: { name: "other" } });
+  await client.create(Secret, { metadata: { name: "a", labels } });
+  await eventually(() => log().includes("-a"));
+  const edited = await client.patch(Secret, "a", { stringData: { key: "value" } });
+  await eventually(() => log().length >= 4);
+  await running.idle();
+  expect(log().join(" ")).toBe("+a -a +a -a");
+  expect(await client.get(Secret, "a")).toEqual(edited);
 });

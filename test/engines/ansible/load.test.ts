@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { engineOperator } from "setpoint/engines";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { folderWith, write } from "../../../src/cli/fixtures/cli.ts";
 import { digestOfFiles, locate } from "../../../src/engines/ansible/content.ts";
 import { readWatch } from "../../../src/engines/ansible/watch.ts";
@@ -88,6 +88,14 @@ test("a role is found by its name, its path, its path in Operator SDK's image, o
   expect(find("b", { ANSIBLE_ROLES_PATH: join(folder, "more") })).toBe(join(folder, "more/b"));
   expect(find("acme.tools.b")).toBe("acme.tools.b");
   expect(() => find("b")).toThrow("There is no role b");
+});
+
+test("an operator does not start without its plays, or without Ansible", async () => {
+  vi.stubEnv("SETPOINT_ANSIBLE_PLAYBOOK", "/no/such/program");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const checkOf = async (files = {}) => (await load({ playbook: "p.yml" }, files)).controllers[0]?.check;
+  expect(await checkOf()).toThrow("There is no playbook p.yml");
+  expect(await checkOf({ "p.yml": "" })).toThrow("SETPOINT_ANSIBLE_PLAYBOOK is /no/such/program");
 });
 
 test("the project's digest follows its files, and not its place", async () => {

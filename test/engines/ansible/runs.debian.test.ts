@@ -1,5 +1,5 @@
 import { engineOperator } from "setpoint/engines";
-import { ConfigMap, Secret, ServiceAccount } from "setpoint/kinds";
+import { ConfigMap, RuntimeClass, Secret, ServiceAccount } from "setpoint/kinds";
 import { testCluster } from "setpoint/testing";
 import { afterAll, expect, test, vi } from "vitest";
 import type { EngineKind } from "../../../src/engines/files/index.ts";
@@ -131,6 +131,29 @@ test.concurrent("a child from Operator SDK is adopted, and stays a child when th
   expect((await client.get(ConfigMap, "old")).metadata).toMatchObject({
     ownerReferences,
     labels: { "setpoint.dev/operator": "ansible-test" },
+  });
+});
+
+test.concurrent("a child that no owner reference can reach is annotated, watched, and outlives its parent", async () => {
+  const { name } = space;
+  const objects = {
+    apiVersion: RuntimeClass.apiVersion,
+    kind: "RuntimeClass",
+    metadata: { name },
+    handler: "a",
+  };
+  await client.create(Chore, { metadata: { name: "far" }, spec: { objects } });
+  await untilReady(client, Chore, "far");
+  await client.delete(RuntimeClass, name);
+  await until(client, RuntimeClass, name, () => true);
+  await client.delete(Chore, "far");
+  await untilGone(client, Chore, "far");
+  const { metadata } = await client.get(RuntimeClass, name);
+  await client.delete(RuntimeClass, name);
+  expect(metadata.ownerReferences).toBeUndefined();
+  expect(metadata.annotations).toMatchObject({
+    "operator-sdk/primary-resource": `${name}/far`,
+    "operator-sdk/primary-resource-type": "Chore.ansible.engines.test",
   });
 });
 
