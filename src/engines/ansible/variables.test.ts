@@ -96,7 +96,7 @@ test("no string of any object is left for Ansible to evaluate", () => {
     try {
       variables = variablesOf(objectWith(spec, { annotations }), { ...watch, snakeCaseParameters }, {});
     } catch (error) {
-      return void expect(error).toBeInstanceOf(TerminalError);
+      return expect(error).toBeInstanceOf(TerminalError);
     }
     check(variables);
     passed++;

@@ -55,7 +55,7 @@ test("the watch says which of the owned kinds are watched, and all may be writte
   expect(await watched({ blacklist: [{ version: "v1", kind: "Secret" }] })).toEqual(["ConfigMap"]);
   expect(await watched({ watchClusterScopedResources: true })).toContain("ClusterRole");
   expect(await watched({ watchDependentResources: false })).toEqual([]);
-  const { permissions = [] } = (await controllerOf({ watchDependentResources: false })) ?? {};
+  const permissions = (await controllerOf({ watchDependentResources: false }))?.permissions ?? [];
   const creatable = permissions.filter(({ verbs }) => verbs.includes("create"));
   expect(creatable).toMatchObject([
     { kind: { kind: "ConfigMap" } },

@@ -34,7 +34,8 @@ const map = (name: string, more = {}) => ({
 
 async function failureOf(kind: EngineKind, name: string) {
   const { status } = await untilCondition(client, kind, name, { type: "Failure" });
-  return (status?.conditions as { type: string; message: string }[]).find(({ type }) => type === "Failure");
+  const conditions = (status?.conditions ?? []) as { type: string; message: string }[];
+  return conditions.find(({ type }) => type === "Failure");
 }
 
 /** Changes what runs no role, and waits until the operator has seen it and all before it. */
