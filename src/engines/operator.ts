@@ -2,9 +2,11 @@ import { statSync } from "node:fs";
 import { relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { environment } from "../client/environment.ts";
+import type { Controller } from "../runtime/controller.ts";
 import type { ImageOptions } from "../runtime/image.ts";
 import { type Operator, operator } from "../runtime/operator.ts";
 import { SetpointError } from "../wire/errors.ts";
+import { digest } from "../wire/names.ts";
 import { sharesOf } from "./dispatch.ts";
 import { type Engine, openProject, type Project, type Source, shownFile } from "./files/index.ts";
 import { ENGINE_FILES, engineFileIn } from "./files/locate.ts";
@@ -13,7 +15,7 @@ import { ENGINE_NAMES, type EngineName } from "./files/settings.ts";
 type Load = (sources: Source[], project: Project) => Promise<Engine>;
 
 /** An operator loads only the engines that it uses. */
-const ENGINES: Partial<Record<EngineName, Load>> = {
+const ENGINES: Record<EngineName, Load> = {
   helm: async (watches, project) => (await import("./helm/load.ts")).loadHelm(watches, project),
   ansible: async (watches, project) => (await import("./ansible/load.ts")).loadAnsible(watches, project),
   kudo: async ([file], project) => (await import("./kudo/load.ts")).loadKudo(file as Source, project),
@@ -31,15 +33,21 @@ export async function engineOperator(location: string | URL): Promise<Operator> 
   if (idle)
     project.section(idle).refuse(`is for an engine that ${shownFile(project.file)} does not use: remove it`);
   const engines: Engine[] = [];
-  for (const [name, sources] of shares) {
-    const load = ENGINES[name];
-    if (!load) throw new SetpointError(`This copy of Setpoint has no ${name} engine.`);
-    engines.push(await load(sources, project));
-  }
-  const controllers = engines.flatMap((engine) => engine.controllers);
+  for (const [name, sources] of shares) engines.push(await ENGINES[name](sources, project));
+  const controllers = toldApart(engines.flatMap((engine) => engine.controllers));
   const firstKind = `${controllers[0]?.kind.kind.toLowerCase().slice(0, 54)}-operator`;
   const name = project.settings.name ?? engines.find((engine) => engine.name)?.name ?? firstKind;
   return operator({ name, controllers, image: imageOf(project, engines) });
+}
+
+/** Kinds of two groups may share a name, and watches.yaml cannot name their controllers. The first keeps its own. */
+function toldApart(controllers: readonly Controller[]): Controller[] {
+  return controllers.map((each) => {
+    const { name, kind } = each;
+    const first = controllers.find((other) => other.name === name && other.kind.kind === kind.kind);
+    if (first?.kind.group === kind.group) return each;
+    return Object.freeze({ ...each, name: `${name.slice(0, 54)}-${digest(kind.group, 8)}` });
+  });
 }
 
 function fileAt(location: string | URL): string {

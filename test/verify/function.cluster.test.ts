@@ -67,6 +67,22 @@ test("an invariant's own words are in the finding", LONG, async () => {
   ]);
 });
 
+test("what RBAC refuses to an account that the operator acts as is no finding", LONG, async () => {
+  const refusals = [];
+  const reconcile = async (_, ctx) => {
+    await ctx
+      .as("guest")
+      .get(ConfigMap, "a")
+      .catch(({ message }) => refusals.push(message));
+  };
+  const guests = controller(Memo, { impersonates: true, reconcile });
+  const { findings } = await verify(operator({ name: "memos", controllers: [guests] }), {
+    ...options,
+    only: ["clean"],
+  });
+  expect([findings, refusals[0]]).toEqual([[], expect.stringMatching(/guest" cannot get resource/)]);
+});
+
 test("with its writes waived, an operator that never rests is still tried under faults", LONG, async () => {
   const restless = memos((spec, ctx) => {
     ctx.requeueAfter(1);

@@ -18,7 +18,7 @@ export interface InitFlags {
 const FLAGS = ["helm", "ansible", "kudo", "hook"] as const;
 type Flag = (typeof FLAGS)[number];
 
-const SCAFFOLDS: Partial<Record<Flag, (options: ScaffoldOptions) => Promise<Scaffold>>> = {
+const SCAFFOLDS: Record<Flag, (options: ScaffoldOptions) => Promise<Scaffold>> = {
   helm: async (options) => (await import("../../engines/helm/scaffold.ts")).scaffoldHelm(options),
   ansible: async (options) => (await import("../../engines/ansible/scaffold.ts")).scaffoldAnsible(options),
   kudo: async (options) => (await import("../../engines/kudo/scaffold.ts")).scaffoldKudo(options),
@@ -43,7 +43,7 @@ export async function engineScaffold(name: string, flags: InitFlags): Promise<Sc
   } catch (error) {
     throw new UsageError(`--${messageOf(error)}.`);
   }
-  return SCAFFOLDS[flag]?.({ name, group, version, kind, chart });
+  return SCAFFOLDS[flag]({ name, group, version, kind, chart });
 }
 
 function kindFrom(name: string): string {

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderWith, setpoint } from "../../../src/cli/fixtures/cli.ts";
+import { engineOperator } from "../../../src/engines/index.ts";
 
 test.each([
   [["--kudo", "--hook"], 2, "--kudo and --hook do not go together"],
@@ -28,4 +29,18 @@ test("init keeps a README, and makes no second operator in a folder", async () =
       before,
     ]);
   }
+});
+
+test("one watches.yaml may hold a chart and a role, even for kinds that differ only in group", async () => {
+  const cwd = folderWith({
+    "watches.yaml": `- { group: a.example.com, version: v1, kind: Web, chart: chart }
+- { group: b.example.com, version: v1, kind: Web, role: web }`,
+    "chart/Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0",
+    "roles/web/tasks/main.yml": "[]",
+  });
+  const { code, stdout, stderr } = await setpoint(["manifests", "watches.yaml"], { cwd }).ended;
+  expect(code, stderr).toBe(0);
+  expect(stdout.match(/(?<=name: webs\.).*/g)).toEqual(["a.example.com", "b.example.com"]);
+  const { controllers } = await engineOperator(cwd);
+  expect(controllers.map(({ name }) => name)).toEqual(["web", expect.stringMatching(/^web-[\da-f]{8}$/)]);
 });
