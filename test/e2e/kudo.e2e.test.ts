@@ -51,6 +51,24 @@ const { client, run } = await (await e2eCluster()).namespace();
 await run(operator);
 const instanceCalled = (name) => instanceOf(client, operator.controllers[0].kind, name);
 
+test.concurrent("the example's restore brings back the files that its backup saved", async () => {
+  const example = await engineOperator(new URL("../../examples/kudo", import.meta.url));
+  await run(example);
+  const instance = instanceOf(client, example.controllers[0].kind, "basic");
+  await instance.create();
+  await instance.ready();
+  await instance.edit({ run: { plan: "backup" } });
+  await instance.ready();
+  const inServer = async (script) => {
+    const { items } = await client.list(Pod, { labels: { fileserver: "basic" } });
+    return (await client.exec(items[0].metadata.name, ["sh", "-ec", script])).stdout;
+  };
+  expect(await inServer("rm /files/hello.txt; touch /files/later; ls /files")).toBe("later\n");
+  await instance.edit({ run: { plan: "restore" } });
+  expect(await instance.ready()).toMatchObject({ name: "restore", state: "COMPLETE" });
+  expect(await inServer("ls /files; cat /files/hello.txt")).toBe("hello.txt\nhello\n");
+});
+
 test.concurrent("a Pipe stores its Pod's files byte for byte, and they are repaired", async () => {
   const instance = instanceCalled("good");
   await instance.create();

@@ -87,6 +87,14 @@ describe("states", () => {
     expect(reference.compare(0, left, "loose")).toMatchObject([{ object: "ConfigMap old" }]);
   });
 
+  test("by another way, another plan may have run last, but it must have ended alike", () => {
+    const thing = (name, state) => () => [["Thing", "a", { status: { lastPlan: { name, state } } }]];
+    const reference = referenceOf(thing("update", "COMPLETE"));
+    expect(reference.compare(0, snapshot(thing("deploy", "COMPLETE")), "loose")).toEqual([]);
+    expect(reference.compare(0, snapshot(thing("deploy", "COMPLETE")), "exact")).toHaveLength(1);
+    expect(reference.compare(0, snapshot(thing("deploy", "ERROR")), "loose")).toHaveLength(1);
+  });
+
   test("a Secret's values are compared and never shown", () => {
     const secret = (password) => () => [["Secret", "a", { data: { password } }]];
     const diff = referenceOf(secret("aHVudGVyMg==")).compare(0, snapshot(secret("c3dvcmRmaXNo")), "exact");

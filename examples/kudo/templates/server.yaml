@@ -20,7 +20,7 @@ spec:
             httpGet: { path: /, port: 80 }
             periodSeconds: 1
           volumeMounts:
-            - { name: files, mountPath: /files, readOnly: true }
+            - { name: files, mountPath: /files }
             - { name: config, mountPath: /etc/nginx/conf.d }
       volumes:
         - name: files

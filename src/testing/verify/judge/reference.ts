@@ -97,7 +97,10 @@ export class Reference {
       const fields = difference.fields.filter(
         (field) =>
           !this.isMasked(title, field.path) &&
-          !(strictness === "loose" && (isStickyDefault(shape, field) || isStickyList(shape, field))),
+          !(
+            strictness === "loose" &&
+            (isStickyDefault(shape, field) || isStickyList(shape, field) || isLastPlan(field))
+          ),
       );
       return fields.length > 0 ? { ...difference, fields } : [];
     });
@@ -134,6 +137,11 @@ function isStickyDefault({ object }: Shape, { path, from }: FieldChange): boolea
 /** An apply cannot take away a list with keys that it once sent empty. */
 function isStickyList({ origin }: Shape, { from, to }: FieldChange): boolean {
   return origin === "child" && from === undefined && Array.isArray(to) && to.length === 0;
+}
+
+/** Which KUDO plan ran last depends on the way that was taken. How it ended does not. */
+function isLastPlan({ path }: FieldChange): boolean {
+  return path.startsWith("status.lastPlan.") && path !== "status.lastPlan.state";
 }
 
 function differences(expected: ReadonlyMap<string, Shape>, actual: ReadonlyMap<string, Shape>): Difference[] {
