@@ -36,7 +36,7 @@ async function setUp({ onTestFinished }, files, spec = {}) {
   namespaces.add(namespace.name);
   onTestFinished(() => namespace.dispose());
   const [repository, proxy] = [server.repository(), await cluster.proxy()];
-  const push = (all, ref = undefined, elsewhere = {}) => {
+  const push = (all, ref?: string, elsewhere = {}) => {
     const inside = Object.entries(all).map(([name, text]) => [`deploy/${name}`, text]);
     return repository.commit({ ...Object.fromEntries(inside), ...elsewhere }, ref);
   };

@@ -31,7 +31,7 @@ export interface TestNamespace extends AsyncDisposable {
   /** An administrator's client whose calls default to this namespace. */
   readonly client: Client;
   /** Runs an operator that watches this namespace alone, unless `namespaces` says otherwise. */
-  run(operator: Operator, options?: RunOptions): Promise<TestOperator>;
+  readonly run: (operator: Operator, options?: RunOptions) => Promise<TestOperator>;
   /** Faults of real Pods, nodes and volumes. Those that last are released when the namespace goes. */
   readonly faults: Faults;
   /** Stops those operators and begins to delete the namespace. */
@@ -47,7 +47,7 @@ export interface TestCluster extends Credentials, AsyncDisposable {
   /** Makes a new namespace. */
   namespace(): Promise<TestNamespace>;
   /** Installs the operator's CRDs, and starts it in this process under its generated RBAC. */
-  run(operator: Operator, options?: RunOptions): Promise<TestOperator>;
+  readonly run: (operator: Operator, options?: RunOptions) => Promise<TestOperator>;
   /** A ServiceAccount with the operator's generated RBAC, already in force. */
   credentialsFor(
     operator: Operator,

@@ -116,7 +116,10 @@ describe("5. applied children are declared", () => {
     const t = await start({
       owns: [ConfigMap],
       async reconcile({ spec }, ctx) {
-        if (spec.mode === "normal") return void (await ctx.create(ConfigMap, { metadata: { name: "x" } }));
+        if (spec.mode === "normal") {
+          await ctx.create(ConfigMap, { metadata: { name: "x" } });
+          return;
+        }
         await ctx.delete(ConfigMap, "x", { foreground: true });
         if ((await ctx.children(ConfigMap)).length > 0) return ctx.waiting("Going");
       },

@@ -48,8 +48,8 @@ describe.each(HELMS)("charts in Helm %i", { timeout: 300_000 }, (major) => {
     const values = { text, ids: [1, { n: 1_000_680_000 }, 3], "a,b=c": 5_000_000 };
     const rendering = { chart: work.chart, values, release: "r", namespace: "n" };
     const { objects, hooks } = await renderChart(work, await helmPath(major), rendering);
-    expect(objects.map(({ metadata }) => metadata?.name).sort()).toEqual(["r-n", "sub"]);
-    expect(hooks.map(({ metadata }) => metadata?.name).sort()).toEqual(["both", "hook"]);
+    expect(objects.map(({ metadata }) => metadata?.name ?? "").sort()).toEqual(["r-n", "sub"]);
+    expect(hooks.map(({ metadata }) => metadata?.name ?? "").sort()).toEqual(["both", "hook"]);
     expect(objects.find(({ data }) => data)?.data).toEqual({
       text: Buffer.from(text).toString("base64"),
       size: "small",

@@ -48,7 +48,7 @@ test.concurrent.for([
   ["{{ len .Params.X }}", undefined, 0, "array"],
   ["{{ toYaml .Params.X | nindent 2 }}", { "a, b": [AWKWARD], c: 1 }, { "a, b": [AWKWARD], c: 1 }, "map"],
 ])("%s takes %j as data", async ([action, value, expected, type]) => {
-  expect((await rendered(`${HEAD}spec: ${action}`, value, { type }))[0].spec).toEqual(expected);
+  expect((await rendered(`${HEAD}spec: ${action as string}`, value, { type }))[0].spec).toEqual(expected);
 });
 
 test.concurrent.for([

@@ -1,4 +1,5 @@
 // Helm sends objects that a server-side apply refuses, or that others are meant to complete.
+import { stringifyJson } from "../../../wire/json.ts";
 import { isRecord, type UnknownObject } from "../../../wire/object.ts";
 
 const FAULT = /(?:^|: |\s)(\.\S.*?: (?:field not declared in schema|duplicate entries for key \[.*\]))\.?$/gm;
@@ -57,7 +58,10 @@ function withoutRepeats(list: unknown, key: string): unknown {
   const fields = [...key.matchAll(KEY)].map(([, name = "", text, bare]) => ({ name, value: text ?? bare }));
   // The key includes defaults, such as a port's protocol.
   const repeats = list.filter((item: unknown) =>
-    fields.every(({ name, value }) => String((isRecord(item) ? item[name] : item) ?? value) === value),
+    fields.every(({ name, value }) => {
+      const field = (isRecord(item) ? item[name] : item) ?? value;
+      return (typeof field === "string" ? field : stringifyJson(field)) === value;
+    }),
   );
   return repeats.length > 1 ? list.filter((item) => !repeats.includes(item)) : list;
 }

@@ -120,7 +120,7 @@ export function withTask<Work>(run: Run<Work>, changed: Slot<Work>): Run<Work> {
 }
 
 export function withEnding<Work>(run: Run<Work>, ending: Ending): Run<Work> {
-  return { ...run, ...mapTasks(run, ({ work: _, ...slot }) => slot), ending };
+  return { ...run, ...mapTasks(run, ({ work: _work, ...slot }) => slot), ending };
 }
 
 const WORST_FIRST: readonly State[] = ["FATAL_ERROR", "CANCELLED", "ERROR", "IN_PROGRESS"];
