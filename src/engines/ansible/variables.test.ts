@@ -96,7 +96,8 @@ test("no string of any object is left for Ansible to evaluate", () => {
     try {
       variables = variablesOf(objectWith(spec, { annotations }), { ...watch, snakeCaseParameters }, {});
     } catch (error) {
-      return expect(error).toBeInstanceOf(TerminalError);
+      expect(error).toBeInstanceOf(TerminalError);
+      return;
     }
     check(variables);
     passed++;

@@ -133,15 +133,17 @@ function choices(keywords: Keywords, type: string): Node {
   return values.length > 0 ? { enum: values } : {};
 }
 
+// To judge a whole value, the server makes the bound an int64: it drops a fraction, and a huge one overflows.
 function boundsOf(keywords: Keywords, type: string): Node {
-  // The server misjudges an integer against a fraction.
   const isBound = (value: unknown): value is number =>
-    type === "integer" ? Number.isSafeInteger(value) : Number.isFinite(value);
+    typeof value === "number" && Number.isSafeInteger(type === "integer" ? value : Math.trunc(value));
   const { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below } = keywords;
-  return {
-    ...(isBound(above) ? { minimum: above, exclusiveMinimum: true } : isBound(minimum) && { minimum }),
-    ...(isBound(below) ? { maximum: below, exclusiveMaximum: true } : isBound(maximum) && { maximum }),
-  };
+  return defined({
+    minimum: [above, minimum].find(isBound),
+    maximum: [below, maximum].find(isBound),
+    exclusiveMinimum: Number.isSafeInteger(above) || undefined,
+    exclusiveMaximum: Number.isSafeInteger(below) || undefined,
+  });
 }
 
 function patternOf({ pattern }: Keywords): Node {
