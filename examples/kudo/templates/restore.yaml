@@ -15,7 +15,7 @@ spec:
             - -ec
             - |
               tar -tf "$ARCHIVE" > /dev/null
-              find /files -mindepth 1 -delete
+              find /files -mindepth 1 -maxdepth 1 -exec rm -rf {} +
               tar -xf "$ARCHIVE" -C /files
           # A variable, so that the shell never reads the value as code.
           env:
