@@ -8,6 +8,9 @@ const SHORTEST = 4;
 const DISTINCTIVE = 8;
 /** When more forms than this are known, those seen longest ago are forgotten. */
 const MOST_REMEMBERED = 4096;
+/** Forms longer than this, such as a whole configuration, also share a budget of characters. */
+const LARGE = 16 * 1024;
+const LARGE_BUDGET = 8 * 1024 ** 2;
 
 /**
  * Hides the values of the Secrets that one object's reconciles have handled. Each object has its own,
@@ -87,6 +90,12 @@ export class Redactor {
     for (const oldest of this.#forms) {
       if (this.#forms.size <= MOST_REMEMBERED) break;
       this.#forms.delete(oldest);
+    }
+    if (form.length <= LARGE) return;
+    let total = 0;
+    for (const large of [...this.#forms].filter(({ length }) => length > LARGE).reverse()) {
+      total += large.length;
+      if (total > LARGE_BUDGET) this.#forms.delete(large);
     }
   }
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type {
   Affinity,
+  Container,
   PodSecurityContext,
   PodSpec,
   Toleration,
@@ -67,16 +68,21 @@ export function restrictedPod(spec: PodSpec, settings: PodSettings = {}): PodSpe
       fsGroupChangePolicy: "OnRootMismatch",
       ...(securityContext ?? spec.securityContext ?? user),
     },
-    containers: spec.containers.map((container) => ({
-      imagePullPolicy: "IfNotPresent",
-      terminationMessagePolicy: "FallbackToLogsOnError",
-      securityContext: {
-        allowPrivilegeEscalation: false,
-        readOnlyRootFilesystem: true,
-        capabilities: { drop: ["ALL"] },
-      },
-      ...container,
-    })),
+    ...(spec.initContainers && { initContainers: spec.initContainers.map(restricted) }),
+    containers: spec.containers.map(restricted),
+  };
+}
+
+function restricted(container: Container): Container {
+  return {
+    imagePullPolicy: "IfNotPresent",
+    terminationMessagePolicy: "FallbackToLogsOnError",
+    securityContext: {
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: true,
+      capabilities: { drop: ["ALL"] },
+    },
+    ...container,
   };
 }
 

@@ -14,7 +14,7 @@ export interface PodState {
   readonly backingOff: boolean;
   /** How it last ended. Unless the program wrote a message, that is the end of its log. */
   readonly lastExit?: { readonly code: number; readonly reason: string; readonly message: string };
-  /** Why it is not running, in one line, if anything is wrong. */
+  /** Why it or another container is not running, in one line, if anything is wrong. */
   readonly problem: string | undefined;
 }
 
@@ -26,7 +26,9 @@ export function podState(
   { metadata, spec, status }: Pod,
   explain: (lines: readonly string[]) => string | undefined = (lines) => lines.at(-1),
 ): PodState {
-  const [main] = status?.containerStatuses ?? [];
+  // The kubelet sorts these by name.
+  const statuses = status?.containerStatuses ?? [];
+  const main = statuses.find(({ name }) => name === spec?.containers[0]?.name) ?? statuses[0];
   const exit = main?.state?.terminated ?? main?.lastState?.terminated;
   const condition = (type: string): { status: string; message?: string } | undefined =>
     status?.conditions?.find((each) => each.type === type);
@@ -42,7 +44,7 @@ export function podState(
   const problems = [
     status?.phase === "Failed" ? (status.message ?? status.reason) : undefined,
     condition("PodScheduled")?.status === "False" ? condition("PodScheduled")?.message : undefined,
-    ...[...(status?.initContainerStatuses ?? []), ...(main ? [main] : [])].map(problemOf),
+    ...[...(status?.initContainerStatuses ?? []), ...(main ? [main] : []), ...statuses].map(problemOf),
   ];
   return {
     node: spec?.nodeName,
