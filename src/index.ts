@@ -31,4 +31,4 @@ export * from "./webhooks/index.ts";
 export { type Duration, milliseconds } from "./wire/duration.ts";
 export { childName } from "./wire/names.ts";
 export type { Condition, KubeObject, ObjectMeta, Stored, UnknownObject } from "./wire/object.ts";
-export type { Labels, Selector } from "./wire/selector.ts";
+export { type Labels, matchesSelector, type Selector } from "./wire/selector.ts";

@@ -1,5 +1,6 @@
 import type { Kind } from "../schema/kind.ts";
 import { type Controller, mayUseFinalizer, type Permission } from "./controller.ts";
+import { fallbackAccess } from "./fallbacks.ts";
 import { migrationAccess } from "./migration.ts";
 import { definedKinds, type Operator } from "./operator.ts";
 
@@ -38,6 +39,7 @@ export function accessOf(operator: Operator, home: string, scope?: readonly stri
       ? [{ kind: ACCESS_REVIEWS, verbs: ["create"] }]
       : []),
     ...migrationAccess(definedKinds(operator), scope),
+    ...fallbackAccess(operator),
     // Each shard has a Lease with a random name, so these cannot be limited by name.
     { kind: LEASES, verbs: [...WATCH, "create", "update", "delete"], namespaces: [home] },
   ];

@@ -2,6 +2,7 @@ import type { Client } from "../client/api.ts";
 import type { InputOf, Kind, ObjectOf } from "../schema/kind.ts";
 import type { Seen, Unprojected } from "../schema/only.ts";
 import type { Duration } from "../wire/duration.ts";
+import type { KubeObject, Stored } from "../wire/object.ts";
 import type { Labels, Selector } from "../wire/selector.ts";
 import type { Logger } from "./log.ts";
 import type { Measure } from "./seeing/metric.ts";
@@ -140,8 +141,13 @@ export interface Context<
   waiting(reason: string, message?: string): Waiting;
   /** Runs the reconcile again after this long at the latest. In the `background`, fresh changes go first. */
   requeueAfter(delay: Duration, options?: { readonly background?: boolean }): void;
-  /** Records a Kubernetes Event on the object, best effort. */
-  event(reason: string, message: string, type?: "Normal" | "Warning"): void;
+  /** Records a Kubernetes Event, best effort: on the object, or `about` another that it read. */
+  event(
+    reason: string,
+    message: string,
+    type?: "Normal" | "Warning",
+    options?: { readonly about?: Stored<KubeObject> },
+  ): void;
   /** One series of a metric from `counter`, `gauge` or `histogram`: `ctx.metric(backups, { result }).add()`. */
   readonly metric: Measure;
   /** Marks a value from a Secret, such as a host name, as fit to appear in status, Events and logs. */

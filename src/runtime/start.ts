@@ -8,6 +8,7 @@ import { messageOf, SetpointError } from "../wire/errors.ts";
 import { isDnsLabel } from "../wire/names.ts";
 import { pause } from "../wire/time.ts";
 import { EventRecorder } from "./events.ts";
+import { installFallbacks } from "./fallbacks.ts";
 import { jsonLines, Log, type LogLevel, type LogSink } from "./log.ts";
 import { ControllerLoop } from "./loop.ts";
 import { migrateStoredVersions } from "./migration.ts";
@@ -139,6 +140,7 @@ class Runtime {
   async start(): Promise<void> {
     await this.#observatory.open(this.#options.client, this.#loops);
     this.#stopping.signal.throwIfAborted();
+    await installFallbacks(this.#options.client, this.#services.operator, this.#stopping.signal);
     const host = { ...this.#services, client: this.#options.client, signal: this.#stopping.signal };
     this.#webhooks = serveWebhooks(host, this.#options.webhooks);
     const webhooks = await this.#webhooks;

@@ -2,6 +2,7 @@
 export * as field from "./field.ts";
 export {
   type Definition,
+  fallback,
   type InputOf,
   type Kind,
   kind,

@@ -28,6 +28,8 @@ export interface Kind<T extends KubeObject = KubeObject, Input = unknown> {
   readonly definition?: Definition;
   /** Set by `optional()`. */
   readonly optional?: boolean;
+  /** Set by `fallback()`. */
+  readonly fallback?: () => UnknownObject;
   /** Set by `only()`. */
   readonly fields?: readonly string[];
   /** Carries the types; absent at run time. */
@@ -60,6 +62,11 @@ export function kind<T extends KubeObject = UnknownObject>(where: {
 /** Declares a kind that the cluster may lack. It is watched while its CRD exists, and reads as empty otherwise. */
 export function optional<K extends Kind>(kind: K): K {
   return Object.freeze({ ...kind, optional: true });
+}
+
+/** Gives someone else's kind a CRD, which the operator installs when it starts in a cluster that has none. */
+export function fallback<K extends Kind>(kind: K, crd: () => UnknownObject): K {
+  return Object.freeze({ ...kind, fallback: crd });
 }
 
 /** The name that kubectl and RBAC errors use, such as "deployments.apps". The same for every version. */

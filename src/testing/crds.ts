@@ -50,6 +50,8 @@ export function kindsIn(things: readonly Installable[]): Kind[] {
 export function crdsFor(things: readonly Installable[]): Crd[] {
   const given = things.flatMap((thing) => {
     if (isOperator(thing) || isDefined(thing)) return [];
+    const { fallback } = thing as Kind;
+    if (fallback) return [fallback() as unknown as Crd];
     if ("spec" in thing && thing.kind === CRD.kind) return [thing as Crd];
     throw new SetpointError(
       `Cannot install ${thing.kind}: give a kind made by resource(), an operator, or a CustomResourceDefinition.`,

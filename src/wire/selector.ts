@@ -57,6 +57,11 @@ export function satisfies(labels: Labels | undefined, requirements: readonly Req
   });
 }
 
+/** Whether an object with these labels matches. It throws if the selector is invalid. */
+export function matchesSelector(labels: Labels | undefined, selector: Selector): boolean {
+  return satisfies(labels, requirementsOf(selector));
+}
+
 /** The text of the `labelSelector` query parameter. */
 export function formatRequirements(requirements: readonly Requirement[]): string {
   return requirements

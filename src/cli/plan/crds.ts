@@ -41,6 +41,8 @@ export async function planCrd(client: Client, kind: Kind): Promise<CrdPlan> {
   if (live === "forbidden") return { ...subject, state: "unknown", diff: [] };
   if (!live) return { ...subject, state: "missing", diff: [] };
 
+  if (kind.fallback) return { ...subject, state: "same", diff: [] };
+
   let wanted = ours;
   let refusal: string | undefined;
   try {

@@ -4,6 +4,7 @@ import { nameOf } from "../../cache/store.ts";
 import type { Client } from "../../client/api.ts";
 import type { Controller } from "../../runtime/controller.ts";
 import { EventRecorder } from "../../runtime/events.ts";
+import { fallbackKinds } from "../../runtime/fallbacks.ts";
 import type { Log } from "../../runtime/log.ts";
 import { freshMemory } from "../../runtime/memory.ts";
 import { definedKinds, type Operator } from "../../runtime/operator.ts";
@@ -60,10 +61,11 @@ export async function makePlan(operator: Operator, { client: real, scope, log }:
   // The client's sockets do not keep the process alive.
   const keepAlive = setInterval(() => undefined, 2 ** 30);
   try {
-    const crds = await Promise.all(definedKinds(operator).map((kind) => planCrd(client, kind)));
-    const coming = new Set(
-      crds.filter(({ state }) => state === "missing" || state === "unserved").map(({ name }) => name),
+    const crds = await Promise.all(
+      [...definedKinds(operator), ...fallbackKinds(operator)].map((kind) => planCrd(client, kind)),
     );
+    const absent = crds.filter(({ state }) => state === "missing" || state === "unserved");
+    const coming = new Set(absent.map(({ name }) => name));
     const [cache, metrics] = [new Cache(client), new Registry()];
     const services: Services = {
       operator,

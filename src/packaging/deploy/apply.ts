@@ -1,5 +1,6 @@
 import type { Client } from "../../client/api.ts";
 import { CustomResourceDefinition } from "../../kinds/index.ts";
+import { installFallbacks } from "../../runtime/fallbacks.ts";
 import type { Operator } from "../../runtime/operator.ts";
 import type { AnyCrd } from "../../schema/openapi.ts";
 import { SetpointError } from "../../wire/errors.ts";
@@ -54,6 +55,8 @@ export async function deployOperator(
     for (const object of objects) await client.applyObject(object);
   };
 
+  // Its own ServiceMonitor may be of a kind that only it would install.
+  if (options.serviceMonitor) await installFallbacks(client, operator);
   const preparations = await preparationsFor(client, [...crds, ...parts]);
   const untouched = [...homes, ...crds, ...parts].filter((object) => !preparations.has(object));
   await rehearse(client, untouched, namespace);

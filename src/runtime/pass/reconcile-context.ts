@@ -2,6 +2,7 @@ import type { Client } from "../../client/api.ts";
 import type { Kind } from "../../schema/kind.ts";
 import { type Duration, milliseconds } from "../../wire/duration.ts";
 import { isDnsLabel, isDnsSubdomain } from "../../wire/names.ts";
+import type { Stored } from "../../wire/object.ts";
 import type { Children } from "../children/children.ts";
 import { marked } from "../children/family.ts";
 import { patch } from "../children/patch.ts";
@@ -93,9 +94,16 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
       requests.requeueAt = at;
       requests.background = options?.background;
     },
-    event: (reason: string, message: string, type: "Normal" | "Warning" = "Normal") => {
+    event: (
+      reason: string,
+      message: string,
+      type: "Normal" | "Warning" = "Normal",
+      { about = pass.parent }: { about?: Stored } = {},
+    ) => {
       pass.demandActive();
-      events.record(pass.lastingClient, pass.parent, {
+      const { namespace } = about.metadata;
+      if (namespace) pass.tenancy.resolve({ kind: "Event", namespaced: true }, namespace);
+      events.record(pass.lastingClient, about, {
         type,
         reason: pass.redact(reason),
         message: pass.redact(message),

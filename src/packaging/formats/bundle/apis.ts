@@ -48,6 +48,7 @@ export function requiredOf(operator: Operator): CrdDescription[] {
   const owned = definedKinds(operator).map(resourceName);
   const isRequired = (kind: Kind): boolean =>
     !kind.optional &&
+    !kind.fallback &&
     !owned.includes(resourceName(kind)) &&
     !native.has(kind.group) &&
     !OTHER_NATIVE_GROUPS.test(kind.group);
