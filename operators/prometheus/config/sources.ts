@@ -2,7 +2,12 @@
 import { isUtf8 } from "node:buffer";
 import type { Http, KeyRef, Proxying, Source, Tls } from "../kinds/http.ts";
 import { quote, refuse } from "./refusal.ts";
-import type { Translation } from "./translation.ts";
+import type { Sources } from "./translation.ts";
+
+interface Reading {
+  readonly sources: Sources;
+  readonly policy: { readonly namespace: string };
+}
 
 const LONGEST_VALUE = 512 * 1024;
 
@@ -34,25 +39,20 @@ export function sourcesOf({ basicAuth, authorization, bearerTokenSecret, oauth2,
   ]);
 }
 
-export function secretText(ref: KeyRef | undefined, at: string, work: Translation): string | undefined {
+export function secretText(ref: KeyRef | undefined, at: string, work: Reading): string | undefined {
   return ref?.name ? read("Secret", ref, at, work) : undefined;
 }
 
 export function sourceText(
   { secret, configMap }: Source = {},
   at: string,
-  work: Translation,
+  work: Reading,
 ): string | undefined {
   if (secret?.name && configMap?.name) refuse("InvalidField", at, "has both secret and configMap: keep one");
   return configMap?.name ? read("ConfigMap", configMap, at, work) : secretText(secret, at, work);
 }
 
-function read(
-  kind: "Secret" | "ConfigMap",
-  { name = "", key }: KeyRef,
-  at: string,
-  work: Translation,
-): string {
+function read(kind: "Secret" | "ConfigMap", { name = "", key }: KeyRef, at: string, work: Reading): string {
   const data = work.sources.get(`${kind}/${name}`);
   const title = `the ${kind} ${quote(name)}`;
   if (!data)
