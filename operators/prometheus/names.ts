@@ -5,6 +5,8 @@ export type App = "prometheus" | "alertmanager";
 
 export const PORTS = { prometheus: 9090, alertmanager: 9093, mesh: 9094 } as const;
 export const DATA_FOLDER = "/data";
+/** In the live folder: the token that kubelets are scraped with. */
+export const TOKEN_FILE = "token";
 export const SHARD_LABEL = "prometheus.setpoint.dev/shard";
 /** On Pods. */
 export const VERSION_ANNOTATION = "prometheus.setpoint.dev/version";
@@ -25,6 +27,10 @@ export function labelsOf(name: string, app: App): Labels {
 /** The ServiceAccount, its Role, the disruption budget and the first shard's StatefulSet. */
 export function baseName(name: string, app: App): string {
   return `${name}-${app}`;
+}
+
+export function kubeletAccount(name: string): string {
+  return `${baseName(name, "prometheus")}-kubelets`;
 }
 
 export function setName(base: string, shard: number): string {

@@ -1,6 +1,6 @@
 // The test images. The nodes reach no registry, so Debian's and conda-forge's builds stand in under the names that the samples use.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeProgramImage } from "../../dist/packaging/image/programs.js";
 import { programPath } from "../../dist/testing/index.js";
@@ -48,6 +48,38 @@ async function etcdImages() {
   );
 }
 
+/** Laid out as the official ones are: the programs in /bin, beside busybox. */
+async function monitoringImages(shell) {
+  const images = {};
+  for (const suite of ["bookworm", "trixie"]) {
+    const packages = ["prometheus", ...(suite === "trixie" ? ["promtool"] : []), "prometheus-alertmanager"];
+    const debian = await debianPrograms({ packages, suite });
+    // Debian's Alertmanager reads from files the templates that the official one has built in.
+    const templates = ["default", "email"].map((name) => `/usr/share/prometheus/alertmanager/${name}.tmpl`);
+    const files = Object.fromEntries(templates.map((path) => [path, readFileSync(join(debian.root, path))]));
+    for (const [app, program, tool] of [
+      ["prometheus", "prometheus", "promtool"],
+      ["alertmanager", "prometheus-alertmanager", "amtool"],
+    ]) {
+      const [version] = /\d[\d.]+/.exec(
+        execFileSync(debian.path(program), ["--version"], { encoding: "utf8" }),
+      );
+      images[`${app}-${version}`] = {
+        ...shell,
+        name: `quay.io/prometheus/${app}:v${version}`,
+        programs: {
+          ...shell.programs,
+          [`/bin/${app}`]: debian.path(program),
+          [`/bin/${tool}`]: debian.path(tool),
+        },
+        files,
+        entrypoint: [`/bin/${app}`],
+      };
+    }
+  }
+  return images;
+}
+
 /** Writes each image's archive into the folder, and resolves to their paths. */
 export async function buildImages(folder) {
   const debian = await debianPrograms({ packages: ["busybox-static", "docker-registry", "nginx"] });
@@ -76,6 +108,7 @@ export async function buildImages(folder) {
       entrypoint: ["/bin/registry", "serve", "/etc/registry.yml"],
     },
     ...(await etcdImages()),
+    ...(await monitoringImages(shell)),
     seaweedfs: { name: "chrislusf/seaweedfs:4.18", programs: { "/usr/bin/weed": await programPath(WEED) } },
   };
   const archives = [];

@@ -25,6 +25,8 @@ export interface Bundle {
   readonly pieces?: readonly Piece[];
   readonly shards?: number;
   readonly growth?: GrowthLimits;
+  /** A ServiceAccount whose token the helper keeps fresh. */
+  readonly tokenOf?: string;
 }
 
 type Data = Readonly<Record<string, string>>;

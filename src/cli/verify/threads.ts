@@ -1,4 +1,5 @@
 import { Worker } from "node:worker_threads";
+import { environment } from "../../client/environment.ts";
 import type { Launcher, Life } from "../../testing/verify/subject/subject.ts";
 import { messageOf } from "../../wire/errors.ts";
 import type { Answer, Job, Order } from "./worker.ts";
@@ -33,6 +34,8 @@ class Thread {
   constructor(job: Job) {
     this.#worker = new Worker(new URL("./worker.js", import.meta.url), {
       workerData: job,
+      // Without nodes no image is pulled, so an operator with a helper need not have been built.
+      env: { SETPOINT_IMAGE: "setpoint.invalid/unbuilt:0", ...environment() },
       stdout: true,
       stderr: true,
     });

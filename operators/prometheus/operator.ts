@@ -1,0 +1,10 @@
+import { operator } from "setpoint";
+import { alertmanagers } from "./alertmanager/controller.ts";
+import { image } from "./image.ts";
+import { prometheuses } from "./server/controller.ts";
+
+export { Alertmanager } from "./kinds/alertmanager.ts";
+export { PodMonitor, PrometheusRule, ServiceMonitor } from "./kinds/monitors.ts";
+export { Prometheus } from "./kinds/prometheus.ts";
+
+export default operator({ name: "prometheus-operator", controllers: [prometheuses, alertmanagers], image });

@@ -1,0 +1,59 @@
+// What a server's accounts may do, which is no more than its monitors need.
+import { ClusterRole, ClusterRoleBinding, type PolicyRule, ServiceAccount } from "setpoint/kinds";
+import type { Prometheus } from "../kinds/prometheus.ts";
+import type { Gathered } from "../monitors/gather.ts";
+import { baseName, kubeletAccount, labelsOf } from "../names.ts";
+import type { Ctx } from "./context.ts";
+
+const WATCH = ["list", "watch"];
+const DISCOVERY: readonly PolicyRule[] = [
+  { apiGroups: [""], resources: ["endpoints", "pods", "services"], verbs: WATCH },
+  { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: WATCH },
+];
+const NODES: PolicyRule = { apiGroups: [""], resources: ["nodes"], verbs: WATCH };
+const KUBELETS: PolicyRule = { apiGroups: [""], resources: ["nodes/metrics"], verbs: ["get"] };
+
+/** Grants what spans the cluster, and gives the rules for the server's own namespace. */
+export async function grant(
+  { metadata: { name, namespace }, spec: { kubelets } }: Prometheus,
+  { targetNamespaces, readsNodes }: Gathered,
+  ctx: Ctx,
+): Promise<PolicyRule[]> {
+  const labels = labelsOf(name, "prometheus");
+  const bind = async (account: string, rules: PolicyRule[]): Promise<void> => {
+    const metadata = { name: `${namespace}.${account}`, labels };
+    if (rules.length === 0) {
+      // Now, and not when a stuck rollout ends.
+      await ctx.delete(ClusterRoleBinding, metadata.name);
+      return ctx.delete(ClusterRole, metadata.name);
+    }
+    await ctx.apply(ClusterRole, { metadata, rules });
+    await ctx.apply(ClusterRoleBinding, {
+      metadata,
+      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: metadata.name },
+      subjects: [{ kind: "ServiceAccount", name: account, namespace }],
+    });
+  };
+  // Not a Role in each namespace: a tenant could refuse one, with a quota or a namesake, and so hold up the rest.
+  const isWide = targetNamespaces === "all" || targetNamespaces.some((each) => each !== namespace);
+  await bind(baseName(name, "prometheus"), [
+    ...(isWide ? DISCOVERY : []),
+    ...(readsNodes || kubelets.scrape ? [NODES] : []),
+  ]);
+
+  // Every node sees the token that it is scraped with, so that must not be one that can read the configuration.
+  const scraper = kubeletAccount(name);
+  await bind(scraper, kubelets.scrape ? [KUBELETS] : []);
+  if (!kubelets.scrape) {
+    await ctx.delete(ServiceAccount, scraper);
+    return [...DISCOVERY];
+  }
+  await ctx.apply(ServiceAccount, {
+    metadata: { name: scraper, labels },
+    automountServiceAccountToken: false,
+  });
+  return [
+    ...DISCOVERY,
+    { apiGroups: [""], resources: ["serviceaccounts/token"], resourceNames: [scraper], verbs: ["create"] },
+  ];
+}
