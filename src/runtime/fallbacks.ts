@@ -4,7 +4,7 @@ import { isApiError } from "../client/errors.ts";
 import { type Kind, kind as kindAt, resourceName } from "../schema/kind.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { digest } from "../wire/names.ts";
-import type { UnknownObject } from "../wire/object.ts";
+import type { KubeObject, ObjectMeta, UnknownObject } from "../wire/object.ts";
 import { pause } from "../wire/time.ts";
 import type { Access } from "./access.ts";
 import type { Operator } from "./operator.ts";
@@ -58,20 +58,25 @@ export async function installFallbacks(
   await Promise.all(fallbackKinds(operator).map(install));
 }
 
-async function applied(client: Client, kind: Kind, fieldManager: string): Promise<boolean> {
-  const name = resourceName(kind);
+/** The kind's CRD, marked with a hash of itself. */
+export function fallbackCrd(kind: Kind): UnknownObject & { readonly metadata: ObjectMeta } {
   const crd = kind.fallback?.() as UnknownObject;
-  const edition = digest(JSON.stringify(crd), 16);
-  const live = (await client.find(CRD, name))?.metadata;
-  if (live && live.annotations?.[EDITION] === undefined) return false;
-  if (live?.annotations?.[EDITION] === edition) return true;
-  const metadata = {
-    ...crd.metadata,
-    name,
-    annotations: { ...crd.metadata?.annotations, [EDITION]: edition },
-  };
+  const annotations = { ...crd.metadata?.annotations, [EDITION]: digest(JSON.stringify(crd), 16) };
+  return { ...crd, metadata: { ...crd.metadata, name: resourceName(kind), annotations } };
+}
+
+/** Absent unless the CRD began as a fallback. */
+export function fallbackEdition({ metadata }: KubeObject): string | undefined {
+  return metadata?.annotations?.[EDITION];
+}
+
+async function applied(client: Client, kind: Kind, fieldManager: string): Promise<boolean> {
+  const crd = fallbackCrd(kind);
+  const live = await client.find(CRD, resourceName(kind), { metadataOnly: true });
+  if (live && fallbackEdition(live) === undefined) return false;
+  if (live && fallbackEdition(live) === fallbackEdition(crd)) return true;
   try {
-    await client.derive({ fieldManager }).apply(CRD, { ...crd, metadata }, { force: false });
+    await client.derive({ fieldManager }).apply(CRD, crd, { force: false });
   } catch (error) {
     // Its real owner has put its own versions there.
     if (!isApiError(error, 409)) throw error;

@@ -1,5 +1,6 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
+import { fallbackCrd, fallbackKinds } from "../runtime/fallbacks.ts";
 import { borrowedKinds, definedKinds, isOperator, newestOf, type Operator } from "../runtime/operator.ts";
 import { type Kind, kind } from "../schema/kind.ts";
 import { crdOf } from "../webhooks/registration/configurations.ts";
@@ -49,9 +50,9 @@ export function kindsIn(things: readonly Installable[]): Kind[] {
 
 export function crdsFor(things: readonly Installable[]): Crd[] {
   const given = things.flatMap((thing) => {
-    if (isOperator(thing) || isDefined(thing)) return [];
-    const { fallback } = thing as Kind;
-    if (fallback) return [fallback() as unknown as Crd];
+    if (isOperator(thing)) return fallbackKinds(thing).map(fallbackCrd) as unknown as Crd[];
+    if (isDefined(thing)) return [];
+    if ("fallback" in thing) return [fallbackCrd(thing as Kind) as unknown as Crd];
     if ("spec" in thing && thing.kind === CRD.kind) return [thing as Crd];
     throw new SetpointError(
       `Cannot install ${thing.kind}: give a kind made by resource(), an operator, or a CustomResourceDefinition.`,

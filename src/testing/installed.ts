@@ -1,6 +1,7 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
 import { dropConversion } from "../packaging/install.ts";
+import { fallbackEdition } from "../runtime/fallbacks.ts";
 import { type Kind, resourceName } from "../schema/kind.ts";
 import { type ClientConfig, conversionIn, withConversion } from "../webhooks/registration/configurations.ts";
 import type { Stored } from "../wire/object.ts";
@@ -57,6 +58,7 @@ export class InstalledCrds {
         return { live };
       });
       const users = usersOf(live);
+      if (live && users.length === 0 && fallbackEdition(crd)) return live;
       const [serving, wanted] = [conversionIn(live), conversionIn(crd)];
       const isOurs = users.length > 0 || this.#throwaway;
       if (serving && isOurs && (!wanted || (wanted.url && !serving.url))) {

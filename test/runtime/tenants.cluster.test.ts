@@ -29,6 +29,7 @@ describe("8. a tenant stays in its namespace", () => {
             create: () => ctx.create(ConfigMap, { metadata }),
             patch: () => ctx.patch(ConfigMap, { metadata, data: { k: "changed" } }),
             delete: () => ctx.delete(ConfigMap, { metadata }),
+            event: async () => ctx.event("Seen", "", "Normal", { about: stored }),
             as: async () => ctx.as("default", { namespace }),
             client: () => ctx.client.get(ConfigMap, "x", { namespace }),
             derived: () => ctx.client.derive({ namespace }).delete(ConfigMap, "x"),
@@ -45,7 +46,7 @@ describe("8. a tenant stays in its namespace", () => {
     );
     await t.create();
     await t.ready();
-    expect(Object.keys(refusals)).toHaveLength(14);
+    expect(Object.keys(refusals)).toHaveLength(15);
     expect(Object.entries(refusals).filter(([, reason]) => reason !== "NamespaceForbidden")).toEqual([]);
     expect(await victim.client.get(ConfigMap, "x")).toEqual(stored);
   });
