@@ -20,8 +20,8 @@ export function setpoint(...args) {
   return execFileSync(process.execPath, ["dist/cli/main.js", ...args], options).trim();
 }
 
-/** Gives a cluster the test images and every shipped operator. */
-export async function prepare(kubeconfig) {
+/** Gives a cluster the test images. */
+export async function loadImages(kubeconfig) {
   const client = await connect({ kubeconfig });
   const scratch = await ownedFolder();
   try {
@@ -36,6 +36,11 @@ export async function prepare(kubeconfig) {
     client.close();
     await scratch.remove();
   }
+}
+
+/** Gives a cluster the test images and every shipped operator. */
+export async function prepare(kubeconfig) {
+  await loadImages(kubeconfig);
   for (const operator of OPERATORS) console.error(setpoint("deploy", operator, "--kubeconfig", kubeconfig));
   // As a bundle, so that its webhook runs on a certificate from the installer. A reinstall gets today's code.
   const place = ["-n", "lifecycle", "--kubeconfig", kubeconfig];

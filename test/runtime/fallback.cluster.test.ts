@@ -21,14 +21,26 @@ function shared(onTestFinished) {
       group,
       scope: "Namespaced",
       names: { kind: "Probe", plural: "probes" },
-      versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object", description } } }],
+      versions: [
+        {
+          name: "v1",
+          served: true,
+          storage: true,
+          schema: { openAPIV3Schema: { type: "object", description } },
+        },
+      ],
     },
   });
   const Probe = kind({ apiVersion: `${group}/v1`, kind: "Probe", plural: "probes", namespaced: true });
   const release = (description: string) =>
     operator({
       name: "prober",
-      controllers: [controller(fallback(Probe, () => crd(description)), { reconcile: async () => {} })],
+      controllers: [
+        controller(
+          fallback(Probe, () => crd(description)),
+          { reconcile: async () => {} },
+        ),
+      ],
     });
   onTestFinished(() => cluster.client.delete(CRD, name).catch(() => {}));
   return {
@@ -39,12 +51,17 @@ function shared(onTestFinished) {
       const client = createClient((await cluster.credentialsFor(release(description))).config);
       await (await startOperator(release(description), { client, log: () => {} })).stop();
       const { metadata, spec } = await cluster.client.get(CRD, name);
-      return { version: metadata.resourceVersion, description: spec.versions[0].schema.openAPIV3Schema.description };
+      return {
+        version: metadata.resourceVersion,
+        description: spec.versions[0].schema.openAPIV3Schema.description,
+      };
     },
   };
 }
 
-test.concurrent("an absent CRD is installed and updated, until its owner replaces it", async ({ onTestFinished }) => {
+test.concurrent("an absent CRD is installed and updated, until its owner replaces it", async ({
+  onTestFinished,
+}) => {
   const { crd, after } = shared(onTestFinished);
   const first = await after("ours 1");
   expect(first.description).toBe("ours 1");
@@ -61,7 +78,9 @@ test.concurrent("a CRD that was there is left alone, by a test cluster too", asy
   expect((await after("ours")).description).toBe("theirs");
 });
 
-test.concurrent("no manifest holds it, no bundle asks for it, and the operator may touch no other", async ({ onTestFinished }) => {
+test.concurrent("no manifest holds it, no bundle asks for it, and the operator may touch no other", async ({
+  onTestFinished,
+}) => {
   const ours = shared(onTestFinished).release("ours");
   expect(crdsOf(ours)).toEqual([]);
   expect(requiredOf(ours)).toEqual([]);

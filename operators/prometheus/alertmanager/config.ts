@@ -63,7 +63,7 @@ export function bundleOf(spec: Spec, namespace: string, sources: Sources): Bundl
 function configOf(spec: Spec, resolve: Resolve): object {
   const filledIn = (value: unknown, at: string, keys: readonly string[]): unknown => {
     if (keys.length > DEEPEST) refuse("TooLarge", `spec.${keys[0]}`, `is nested over ${DEEPEST} deep`);
-    const isPath = /_file$|^files$/.test(keys.at(-1) ?? "") && !FREE_FORM.includes(keys.at(-2) ?? "");
+    const isPath = namesFile(keys);
     if (Array.isArray(value)) return value.map((item, index) => filledIn(item, `${at}[${index}]`, keys));
     if (typeof value !== "object" || value === null) {
       if (isPath && value)
@@ -91,6 +91,12 @@ function configOf(spec: Spec, resolve: Resolve): object {
     inhibit_rules: part("inhibitRules"),
     time_intervals: part("timeIntervals"),
   };
+}
+
+function namesFile(keys: readonly string[]): boolean {
+  // A header may have any name, such as "details".
+  const isUsersWord = FREE_FORM.includes(keys.at(-2) ?? "") && keys.at(-3) !== "http_headers";
+  return /_file$|^files$/.test(keys.at(-1) ?? "") && !isUsersWord;
 }
 
 function sourceOf(value: object, at: string): Source {
