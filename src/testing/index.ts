@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // "setpoint/testing": a real cluster for tests under any runner, waits, and a proxy that causes faults.
+export { createAuthority, issueCertificate } from "../wire/certificates.ts";
 export { type TestCluster, type TestClusterOptions, type TestNamespace, testCluster } from "./cluster.ts";
 export type { Installable } from "./crds.ts";
 export type { Credentials } from "./credentials.ts";
@@ -7,6 +8,7 @@ export type { Fault, Faults, NodeFaults, PodFaults } from "./faults/faults.ts";
 export type { CutOffFrom } from "./faults/firewall.ts";
 export { type KubectlOptions, kubectlPath } from "./kubectl.ts";
 export { type ControlPlane, type ControlPlaneOptions, startControlPlane } from "./plane/control-plane.ts";
+export { type DebianPackages, debianPrograms, type Unpacked } from "./programs/debian.ts";
 export { type CondaProgram, programPath } from "./programs/program.ts";
 export type { Failure } from "./proxy/faults.ts";
 export type { FaultProxy, ProxyOptions } from "./proxy/proxy.ts";

@@ -47,7 +47,7 @@ function shared(onTestFinished) {
     crd,
     release,
     /** Starts and stops a release under its own RBAC, and gives the CRD. */
-    async after(description: string) {
+    after: async (description: string) => {
       const client = createClient((await cluster.credentialsFor(release(description))).config);
       await (await startOperator(release(description), { client, log: () => {} })).stop();
       const { metadata, spec } = await cluster.client.get(CRD, name);

@@ -101,7 +101,7 @@ function isAlike(a: string, b: string): boolean {
 async function busiestJobs(server: LocalServer, window: number): Promise<string[]> {
   const added = `sum_over_time(scrape_series_added[${Math.ceil(window / 1000) + 10}s])`;
   const query = `sort_desc(topk(3, sum by (namespace, job) (${added}) > 0))`;
-  const reply = await server.get(`/api/v1/query?${new URLSearchParams({ query })}`);
+  const reply = await server.get(`/api/v1/query?query=${encodeURIComponent(query)}`);
   const result: { metric: { namespace?: string; job?: string } }[] = reply
     ? JSON.parse(reply).data.result
     : [];
