@@ -18,10 +18,13 @@ const cluster = await testCluster();
 afterAll(() => cluster.stop());
 await cluster.install(operator);
 
-/** A server's namespace and a tenant's, and an operator for those two. */
-async function start({ onTestFinished }, options = {}) {
-  const [home, tenant] = [await cluster.namespace(), await cluster.namespace()];
-  const running = await cluster.run(operator, { namespaces: [home.name, tenant.name], ...options });
+/** A server's namespace and a tenant's, and an operator for the whole cluster or for those two. */
+async function start({ onTestFinished }, { confined = false } = {}) {
+  const [home, tenant] = [await cluster.namespace(), await cluster.namespace()].sort((a, b) =>
+    a.name < b.name ? -1 : 1,
+  );
+  const values = [home.name, tenant.name];
+  const running = await cluster.run(operator, confined ? { namespaces: values } : {});
   onTestFinished(() => running.stop());
   const { client } = home;
   const pieces = async () => (await published(client, "basic-prometheus")).pieces;
@@ -30,6 +33,7 @@ async function start({ onTestFinished }, options = {}) {
     tenant,
     running,
     pieces,
+    both: { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "In", values }] },
     create: (spec) => client.create(Prometheus, { metadata: { name: "basic" }, spec }),
     change: (spec) => client.patch(Prometheus, "basic", { spec }),
     /** Waits until exactly the objects of these names are in the configuration. */
@@ -45,7 +49,7 @@ const monitor = ({ client }, name, endpoint = {}, labels = {}) =>
   });
 const verdictOf = ({ status }) => status?.bindings?.[0].conditions[0];
 
-test.concurrent("selectors pick objects and namespaces, and the server may see no further", async (context) => {
+test("selectors pick objects and namespaces, and the server may see no further", async (context) => {
   const { expect } = context;
   const { home, tenant, create, change, loads } = await start(context);
   await monitor(home, "near", {}, { team: "a" });
@@ -76,15 +80,15 @@ test.concurrent("selectors pick objects and namespaces, and the server may see n
   await untilGone(cluster.client, ClusterRole, role);
 });
 
-test.concurrent("a refusal is told on the object, until it is mended, passed over or its server goes", async (context) => {
+test("a refusal is told on the object, until it is mended, passed over or its server goes", async (context) => {
   const { expect } = context;
-  const { home, tenant, create, change, loads, pieces } = await start(context);
+  const { home, tenant, create, change, loads, pieces, both } = await start(context);
   const token = (value) => ({ metadata: { name: "token" }, stringData: { token: value } });
   await home.client.create(Secret, token("the-servers-own"));
   await monitor(tenant, "good");
   await monitor(tenant, "secret", { authorization: { credentials: { name: "token", key: "token" } } });
   await monitor(tenant, "typo", { intervall: "1s" });
-  await create({ ...EVERYTHING, serviceMonitorNamespaceSelector: {} });
+  await create({ ...EVERYTHING, serviceMonitorNamespaceSelector: both });
   const told = (name, reason) =>
     until(tenant.client, ServiceMonitor, name, (each) => verdictOf(each)?.reason === reason);
   await told("secret", "SecretMissing");
@@ -109,15 +113,28 @@ test.concurrent("a refusal is told on the object, until it is mended, passed ove
 
   await change({ serviceMonitorNamespaceSelector: null });
   await told("typo", undefined);
-  await change({ serviceMonitorNamespaceSelector: {} });
+  await change({ serviceMonitorNamespaceSelector: both });
   await told("typo", "UnsupportedField");
   await home.client.delete(Prometheus, "basic");
   await told("typo", undefined);
 });
 
-test.concurrent("over 1 MiB is split, a restart publishes nothing new, and spare parts go", async (context) => {
+test("a confined operator says that it cannot reach a tenant's targets, and goes on", async (context) => {
+  const { home, tenant, create, loads, both } = await start(context, { confined: true });
+  await monitor(home, "near");
+  await monitor(tenant, "far");
+  await create({ ...EVERYTHING, serviceMonitorNamespaceSelector: both });
+  await untilCondition(home.client, Prometheus, "basic", {
+    type: "Ready",
+    status: "False",
+    reason: "DiscoveryRefused",
+  });
+  await loads("near", "far");
+});
+
+test("over 1 MiB is split, a restart publishes nothing new, and spare parts go", async (context) => {
   const { expect } = context;
-  const { home, running, create, loads } = await start(context);
+  const { home, running, create, loads } = await start(context, { confined: true });
   for (const name of ["a", "b", "c"]) {
     const noise = createHash("shake256", { outputLength: 400_000 }).update(name).digest("base64");
     const rules = [{ alert: "A", expr: "up", annotations: { noise } }];
@@ -145,9 +162,9 @@ test.concurrent("over 1 MiB is split, a restart publishes nothing new, and spare
   await untilGone(home.client, Secret, part);
 });
 
-test.concurrent("an Alertmanager keeps its configuration while a Secret is missing", async (context) => {
+test("an Alertmanager keeps its configuration while a Secret is missing", async (context) => {
   const { expect } = context;
-  const { client } = (await start(context)).home;
+  const { client } = (await start(context, { confined: true })).home;
   await client.create(Secret, { metadata: { name: "chat" }, stringData: { url: "http://chat/s3cret" } });
   const url = { secretKeyRef: { name: "chat", key: "url" } };
   const receivers = [{ name: "team", webhook_configs: [{ url }] }];
@@ -157,7 +174,11 @@ test.concurrent("an Alertmanager keeps its configuration while a Secret is missi
   expect(before.config.receivers[0].webhook_configs).toEqual([{ url: "http://chat/s3cret" }]);
 
   await client.delete(Secret, "chat");
-  await untilCondition(client, Alertmanager, "alerts", { type: "ConfigLoaded", reason: "SecretMissing" });
+  await untilCondition(client, Alertmanager, "alerts", {
+    type: "ConfigLoaded",
+    status: "False",
+    reason: "SecretMissing",
+  });
   expect(await published(client, "alerts-alertmanager")).toEqual(before);
 });
 

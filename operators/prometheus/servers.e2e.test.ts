@@ -150,7 +150,12 @@ test.concurrent("2.42 is upgraded to 2.53 with its samples, past a bad spec, and
   const { expect } = context;
   const space = await spaceFor(cluster, context);
   const { client } = space;
-  await (await createApplication(space, "shop")).monitor();
+  // Debian's 2.42 has no Kubernetes discovery, so its samples come from a rule.
+  const rules = [{ record: "orders_total", expr: "vector(7)" }];
+  await client.create(PrometheusRule, {
+    metadata: { name: "orders" },
+    spec: { groups: [{ name: "orders", interval: "1s", rules }] },
+  });
   const storage = { size: "64Mi", maxSize: "90Mi", className: "mistyped" };
   const rig = await createPrometheus(space, "old", {
     ...EVERYTHING,
@@ -209,6 +214,7 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   await client.create(Alertmanager, {
     metadata: { name: "alerts" },
     spec: {
+      replicas: 2,
       route: { receiver: "sink", group_wait: "0s", group_by: ["alertname"] },
       receivers: [{ name: "sink", webhook_configs: [{ url: "http://sink:8080/cgi-bin/keep" }] }],
     },
@@ -268,6 +274,12 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   expect(alert.annotations.summary).toBe(`store-0 of etcd ${space.name}/store does not answer.`);
   expect(alert.labels).toMatchObject({ prometheus: `${space.name}/basic`, site: "${HOME}" });
   expect(alert.labels).not.toHaveProperty("prometheus_replica");
+  await eventually(async () => {
+    const { cluster: mesh } = JSON.parse(
+      await sink.sh("wget -qO- http://alerts-alertmanager:9093/api/v2/status"),
+    );
+    return mesh.peers.length === 2;
+  }, LONG);
 });
 
 test.concurrent("shards divide the targets, and a remote write gets the samples of all", async (context) => {

@@ -13,6 +13,14 @@ const PROMTOOLS = {
 const seed = 1;
 
 describe.each(Object.entries(PROMTOOLS))("promtool %s", (version, promtool) => {
+  // Debian builds its 2.42 without Kubernetes discovery, so that one cannot judge this part.
+  const known = (job) => (version === "2.42.0" ? { ...job, kubernetes_sd_configs: undefined } : job);
+  const judge = (fragments) =>
+    complaintsAbout(
+      promtool,
+      fragments.map((each) => ({ ...each, scrapeConfigs: each.scrapeConfigs.map(known) })),
+    );
+
   test("passes whatever is accepted", async () => {
     const tenancies = [
       TRUSTED.tenancy,
@@ -32,7 +40,7 @@ describe.each(Object.entries(PROMTOOLS))("promtool %s", (version, promtool) => {
     const fragments = verdicts.flatMap(({ fragment }) => fragment ?? []);
     for (const kind of ["ServiceMonitor", "PodMonitor", "PrometheusRule"])
       expect(fragments.filter(({ id }) => id.startsWith(kind)).length).toBeGreaterThan(75);
-    expect(await complaintsAbout(promtool, fragments)).toBe("");
+    expect(await judge(fragments)).toBe("");
   });
 
   test("compiles the regular expressions that are accepted", async () => {
@@ -44,7 +52,7 @@ describe.each(Object.entries(PROMTOOLS))("promtool %s", (version, promtool) => {
           [],
       );
     expect(fragments.length).toBeGreaterThan(200);
-    expect(await complaintsAbout(promtool, fragments)).toBe("");
+    expect(await judge(fragments)).toBe("");
   });
 
   test("would notice a fault", async () => {

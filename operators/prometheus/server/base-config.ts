@@ -1,9 +1,9 @@
 // The part of the configuration that comes from the Prometheus resource alone. Pure.
 import { literal } from "setpoint/stateful";
 import type { Prometheus } from "../kinds/prometheus.ts";
-import { DATA_FOLDER, liveFolder, PORTS, REPLICA_LABEL, TOKEN_FILE } from "../names.ts";
+import { DATA_FOLDER, PORTS, REPLICA_LABEL } from "../names.ts";
+import { type Kubelet, kubeletJobs } from "./kubelets.ts";
 
-const AUTHORITY = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt";
 /** Each job remembers the targets that it passed over, which is monitors times endpoints. */
 const DROPPED_TARGETS = 20;
 
@@ -12,6 +12,7 @@ export function baseConfig(
   { metadata: { name, namespace }, spec }: Prometheus,
   version: string,
   alertmanagers: readonly (readonly string[])[],
+  kubelets: readonly Kubelet[] | undefined,
 ): object {
   const [major = 0, minor = 0] = version.split(".").map(Number);
   // Version 3 would put its environment's variables in.
@@ -29,28 +30,7 @@ export function baseConfig(
       // Each replica is told, as Alertmanager expects. They agree among themselves on who notifies.
       alertmanagers: alertmanagers.map((targets) => ({ static_configs: [{ targets }] })),
     },
-    scrape_configs: spec.kubelets.scrape
-      ? ["/metrics", "/metrics/cadvisor"].map((path) => kubeletJob(path, spec.kubelets.verifyCertificate))
-      : [],
-  };
-}
-
-/** Its labels are those that the usual dashboards and rules expect. */
-function kubeletJob(path: string, verifies: boolean): object {
-  return {
-    job_name: `kubelet${path}`,
-    scheme: "https",
-    metrics_path: path,
-    honor_labels: true,
-    follow_redirects: false,
-    authorization: { credentials_file: `${liveFolder("prometheus")}/${TOKEN_FILE}` },
-    tls_config: verifies ? { ca_file: AUTHORITY } : { insecure_skip_verify: true },
-    kubernetes_sd_configs: [{ role: "node" }],
-    relabel_configs: [
-      { target_label: "job", replacement: "kubelet" },
-      { target_label: "metrics_path", replacement: path },
-      { target_label: "node", source_labels: ["__meta_kubernetes_node_name"] },
-    ],
+    scrape_configs: kubelets ? kubeletJobs(kubelets, spec.kubelets.verifyCertificate) : [],
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Context } from "setpoint";
+import { type Context, only } from "setpoint";
 import {
   ClusterRole,
   ClusterRoleBinding,
@@ -14,12 +14,17 @@ import { WORKLOAD_ACCESS } from "../workload/access.ts";
 
 export const ACCESS = {
   owns: [...WORKLOAD_ACCESS.owns, ClusterRole, ClusterRoleBinding],
-  reads: [...WORKLOAD_ACCESS.reads, ...MONITOR_ACCESS.reads, Alertmanager],
+  reads: [
+    ...WORKLOAD_ACCESS.reads,
+    ...MONITOR_ACCESS.reads,
+    Alertmanager,
+    only(Node, "status.addresses", "status.daemonEndpoints"),
+  ],
   permissions: [
     ...WORKLOAD_ACCESS.permissions,
     ...MONITOR_ACCESS.permissions,
     // The operator uses none of these, but may grant its servers only what it holds.
-    ...[Endpoints, EndpointSlice, Node].map((kind) => ({ kind, verbs: ["list", "watch"] })),
+    ...[Endpoints, EndpointSlice].map((kind) => ({ kind, verbs: ["list", "watch"] })),
     { kind: Node, subresource: "metrics", verbs: ["get"] },
     { kind: ServiceAccount, subresource: "token", verbs: ["create"] },
   ],

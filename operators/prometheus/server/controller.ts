@@ -1,4 +1,5 @@
 import { controller, milliseconds } from "setpoint";
+import { Node } from "setpoint/kinds";
 import { Prometheus } from "../kinds/prometheus.ts";
 import type { MonitorContext } from "../monitors/access.ts";
 import { gather } from "../monitors/gather.ts";
@@ -10,6 +11,7 @@ import { removeOrphans } from "../workload/stateful-set.ts";
 import { argumentsOf, baseConfig } from "./base-config.ts";
 import { ACCESS } from "./context.ts";
 import { grant } from "./grants.ts";
+import { kubeletsOf } from "./kubelets.ts";
 import { outputsOf } from "./outputs.ts";
 import { rejectionsOf, reportHealth } from "./reports.ts";
 
@@ -23,6 +25,8 @@ export const prometheuses = controller(Prometheus, {
     const found = await gather(prometheus, { version, scrapeInterval: spec.scrapeInterval }, forMonitors);
     const outputs = await outputsOf(prometheus, version, ctx);
     const pieces = [...outputs.remoteWrites, ...found.fragments];
+    const granted = await grant(prometheus, found, ctx);
+    const kubelets = spec.kubelets.scrape ? kubeletsOf(await ctx.list(Node)) : undefined;
     const { servers, outcome } = await runServers(prometheus, ctx, {
       app: "prometheus",
       image: `quay.io/prometheus/prometheus:v${spec.version}`,
@@ -30,9 +34,9 @@ export const prometheuses = controller(Prometheus, {
       args: argumentsOf(prometheus),
       ports: [{ name: "web", port: PORTS.prometheus }],
       shards: spec.shards,
-      rules: await grant(prometheus, found, ctx),
+      rules: granted.rules,
       bundle: {
-        config: baseConfig(prometheus, version, outputs.alertmanagers),
+        config: baseConfig(prometheus, version, outputs.alertmanagers, kubelets),
         pieces,
         shards: spec.shards,
         growth: { ...spec.seriesGrowth, window: milliseconds(spec.seriesGrowth.window) },
@@ -44,6 +48,7 @@ export const prometheuses = controller(Prometheus, {
     const rejected = rejectionsOf(servers, pieces);
     await reportVerdicts(prometheus, found, rejected, forMonitors);
     const faults = [
+      ...granted.faults,
       ...outputs.faults,
       ...(rejected ?? [])
         .filter(({ id }) => outputs.remoteWrites.some((each) => each.id === id))

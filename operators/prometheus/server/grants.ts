@@ -1,4 +1,5 @@
 // What a server's accounts may do, which is no more than its monitors need.
+import { isApiError } from "setpoint/client";
 import { ClusterRole, ClusterRoleBinding, type PolicyRule, ServiceAccount } from "setpoint/kinds";
 import type { Prometheus } from "../kinds/prometheus.ts";
 import type { Gathered } from "../monitors/gather.ts";
@@ -13,12 +14,24 @@ const DISCOVERY: readonly PolicyRule[] = [
 const NODES: PolicyRule = { apiGroups: [""], resources: ["nodes"], verbs: WATCH };
 const KUBELETS: PolicyRule = { apiGroups: [""], resources: ["nodes/metrics"], verbs: ["get"] };
 
-/** Grants what spans the cluster, and gives the rules for the server's own namespace. */
+const CONFINED = {
+  reason: "DiscoveryRefused",
+  message:
+    "The operator is installed for some namespaces only, so it cannot let this server find targets outside its own.",
+};
+
+export interface Granted {
+  /** For the server's own namespace. */
+  readonly rules: PolicyRule[];
+  readonly faults: readonly (typeof CONFINED)[];
+}
+
+/** Grants what spans the cluster. */
 export async function grant(
   { metadata: { name, namespace }, spec: { kubelets } }: Prometheus,
   { targetNamespaces, readsNodes }: Gathered,
   ctx: Ctx,
-): Promise<PolicyRule[]> {
+): Promise<Granted> {
   const labels = labelsOf(name, "prometheus");
   const bind = async (account: string, rules: PolicyRule[]): Promise<void> => {
     const metadata = { name: `${namespace}.${account}`, labels };
@@ -36,24 +49,28 @@ export async function grant(
   };
   // Not a Role in each namespace: a tenant could refuse one, with a quota or a namesake, and so hold up the rest.
   const isWide = targetNamespaces === "all" || targetNamespaces.some((each) => each !== namespace);
-  await bind(baseName(name, "prometheus"), [
-    ...(isWide ? DISCOVERY : []),
-    ...(readsNodes || kubelets.scrape ? [NODES] : []),
-  ]);
+  const wide = [...(isWide ? DISCOVERY : []), ...(readsNodes ? [NODES] : [])];
+  const faults = await bind(baseName(name, "prometheus"), wide).then(
+    () => [],
+    (error: unknown) => (isWide && isApiError(error, 403) ? [CONFINED] : Promise.reject(error)),
+  );
 
   // Every node sees the token that it is scraped with, so that must not be one that can read the configuration.
   const scraper = kubeletAccount(name);
   await bind(scraper, kubelets.scrape ? [KUBELETS] : []);
   if (!kubelets.scrape) {
     await ctx.delete(ServiceAccount, scraper);
-    return [...DISCOVERY];
+    return { rules: [...DISCOVERY], faults };
   }
   await ctx.apply(ServiceAccount, {
     metadata: { name: scraper, labels },
     automountServiceAccountToken: false,
   });
-  return [
-    ...DISCOVERY,
-    { apiGroups: [""], resources: ["serviceaccounts/token"], resourceNames: [scraper], verbs: ["create"] },
-  ];
+  const token = {
+    apiGroups: [""],
+    resources: ["serviceaccounts/token"],
+    resourceNames: [scraper],
+    verbs: ["create"],
+  };
+  return { rules: [...DISCOVERY, token], faults };
 }
