@@ -30,8 +30,9 @@ test("the example through create, change, drift, rest, a crash in a restore, and
   expect(await instance.ready()).toMatchObject({ name: "deploy", state: "COMPLETE" });
   expect(helmStarts()).toBe(1);
 
-  // The Pods follow the ConfigMap that they mount.
+  // The Pods follow the ConfigMap that they mount, even if the task beside theirs fails to write it at first.
   const before = (await server()).spec.template.metadata.annotations;
+  proxy.refuse({ verb: "patch", kind: ConfigMap, name: "basic-config" }, 500);
   await instance.edit({ parameters: { LISTING: "xml", EXPOSE: false } });
   expect((await instance.ready()).name).toBe("update");
   expect((await server()).spec.template.metadata.annotations).not.toEqual(before);

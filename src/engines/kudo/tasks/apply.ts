@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../../wire/json.ts";
 import { digest } from "../../../wire/names.ts";
-import { type Manifest, type Rendered, titleOf, type Work } from "../model.ts";
-import type { Outcome, Run } from "../plans/run.ts";
+import { identityOf, type Manifest, type Rendered, titleOf, type Work } from "../model.ts";
+import { activeTasks, type Outcome, type Run } from "../plans/run.ts";
 import { CONVERGING } from "../plans/schedule.ts";
 import { fieldAt, mark, podTemplateOf, recordsAt } from "../render/manifests.ts";
 import { type Children, healthOf } from "./children.ts";
@@ -17,11 +17,9 @@ export interface Attempt extends Outcome {
 const HASH_ANNOTATION = "kudo.dev/dependencies-hash";
 const SKIP_ANNOTATION = "kudo.dev/skip-hash-calculation";
 
-/** As in KUDO, Pods are replaced when a plan changes a ConfigMap or Secret that they mount. */
-function withMountsHash(object: Manifest, known: readonly Rendered[]): Manifest {
-  const copy = structuredClone(object);
-  const template = podTemplateOf(copy);
-  const mounted = recordsAt(template, "spec", "volumes").flatMap((volume) => {
+/** Of these objects, the ConfigMaps and Secrets that its Pods mount. */
+function mountedBy(object: Manifest, known: readonly Rendered[]): Manifest[] {
+  return recordsAt(podTemplateOf(object), "spec", "volumes").flatMap((volume) => {
     const names = {
       ConfigMap: fieldAt(volume, "configMap", "name"),
       Secret: fieldAt(volume, "secret", "secretName"),
@@ -32,15 +30,31 @@ function withMountsHash(object: Manifest, known: readonly Rendered[]): Manifest 
         metadata.name === names[kind] &&
         metadata.namespace === object.metadata.namespace,
     )?.object;
-    const counts = found && found.metadata.annotations?.[SKIP_ANNOTATION] === undefined;
-    return counts ? [[found.data, found.stringData, found.binaryData]] : [];
+    return found && found.metadata.annotations?.[SKIP_ANNOTATION] === undefined ? [found] : [];
   });
+}
+
+/** As in KUDO, Pods are replaced when a plan changes a ConfigMap or Secret that they mount. */
+function withMountsHash(object: Manifest, known: readonly Rendered[]): Manifest {
+  const copy = structuredClone(object);
+  const template = podTemplateOf(copy);
+  const mounted = mountedBy(object, known).map((each) => [each.data, each.stringData, each.binaryData]);
   if (!template || mounted.length === 0) return object;
   mark(template, "annotations", { [HASH_ANNOTATION]: digest(stringifyJson(mounted), 16) });
   return copy;
 }
 
+/** What the tasks beside this one have yet to apply. Pods that went ahead would keep the old content for good. */
+function owedBeside(work: Apply, run: Run<Work>, children: Children): Rendered[] {
+  const applied = children.kept.filter((each) => each.run === run.id).map(({ object }) => identityOf(object));
+  return activeTasks(run)
+    .flatMap((task) => (task.work?.kind === "Apply" && task.work !== work ? task.work.objects : []))
+    .filter(({ object }) => !applied.includes(identityOf(object)));
+}
+
 async function ensure(children: Children, item: Rendered, work: Apply, run: Run<Work>): Promise<Outcome> {
+  const [owed] = mountedBy(item.object, owedBeside(work, run, children));
+  if (owed) return { state: "IN_PROGRESS", message: `${titleOf(item.object)}: Waiting for ${titleOf(owed)}` };
   const object = withMountsHash(item.object, [...work.objects, ...children.kept]);
   const once = isOneOff(object);
   const stored = once
