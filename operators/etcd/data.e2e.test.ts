@@ -1,9 +1,10 @@
 import { ConfigMap, PersistentVolumeClaim, Pod, Secret } from "setpoint/kinds";
 import { eventually, testCluster, until, untilGone, untilReady } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
+import { killOperator, LONG, spaceFor } from "../fixtures/e2e.ts";
+import { KEYS, startS3 } from "../fixtures/s3.ts";
 import { wipe } from "./fixtures/mishaps.ts";
-import { busyEtcd, createEtcd, killOperator, LONG, spaceFor } from "./fixtures/rig.ts";
-import { KEYS, startS3 } from "./fixtures/s3.ts";
+import { busyEtcd, createEtcd, OPERATOR } from "./fixtures/rig.ts";
 import { base64 } from "./fixtures/writers.ts";
 import { EtcdBackup, EtcdCluster } from "./operator.ts";
 
@@ -86,7 +87,7 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
   expect((await rig.untilCondition("Stalled", "QuorumLost")).message).toContain("spec.recovery.from");
   await rig.change({ size: 1, recovery: { from: ["Survivor", "Backup"], after: "5s" } });
   await rig.until(({ members }) => members.length === 4);
-  await killOperator(space);
+  await killOperator(space, OPERATOR);
   await rig.settled();
   const after = await rig.status();
   expect(await rig.keys()).toEqual(keys);

@@ -1,8 +1,9 @@
 import { Event, PersistentVolumeClaim, Pod } from "setpoint/kinds";
 import { eventually, testCluster } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
+import { killOperator, LONG, spaceFor } from "../fixtures/e2e.ts";
 import { MISHAPS } from "./fixtures/mishaps.ts";
-import { busyEtcd, killOperator, LONG, spaceFor } from "./fixtures/rig.ts";
+import { busyEtcd, OPERATOR } from "./fixtures/rig.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -31,7 +32,7 @@ test.concurrent("kills, a wiped first member and a leader that is cut off lose n
 test.concurrent("it scales out and in, though the operator is killed midway", async (context) => {
   const space = await spaceFor(cluster, context);
   const rig = await busyEtcd(space, context);
-  await MISHAPS.scale(rig, { ...first, midway: () => killOperator(space) });
+  await MISHAPS.scale(rig, { ...first, midway: () => killOperator(space, OPERATOR) });
   await rig.expectWhole();
   await rig.change({ size: 1 });
   await rig.expectWhole();
@@ -73,7 +74,7 @@ test.concurrent("upgrades go member by member after a snapshot, and a bad one st
 
   await rig.change({ version: "3.5.16", options: { "max-txn-ops": 256 } });
   await rig.until(({ members }) => members.some(({ version }) => version === "3.5.16"));
-  await killOperator(space);
+  await killOperator(space, OPERATOR);
   await rig.expectWhole();
   await rig.until(({ clusterVersion }) => clusterVersion === "3.5");
   await expect(rig.change({ version: "3.4.23" })).rejects.toThrow("downgrade is unsafe");

@@ -1,24 +1,17 @@
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { get } from "node:http";
-import { text } from "node:stream/consumers";
 import { Event, Namespace, Pod, PodDisruptionBudget } from "setpoint/kinds";
-import { podAgent } from "setpoint/stateful";
 import { eventually, testCluster, until } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
-import { parse } from "yaml";
-import { createEtcd, LONG, leadingOperator, spaceFor } from "./fixtures/rig.ts";
+import { LONG, metricsOf, objectsIn, spaceFor } from "../fixtures/e2e.ts";
+import { createEtcd, OPERATOR } from "./fixtures/rig.ts";
 import { EtcdCluster } from "./operator.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
 
-const sample = parse(readFileSync(new URL("samples/basic.yaml", import.meta.url), "utf8"));
+const [sample] = objectsIn("etcd/samples/basic.yaml");
 
-async function metricsOf(space) {
-  const agent = podAgent(cluster, await leadingOperator(space), 8080);
-  const [reply] = await once(get("http://localhost/metrics", { agent }), "response");
-  const lines = (await text(reply).finally(() => agent.destroy())).split("\n");
+async function sumsOf(space) {
+  const lines = await metricsOf(space, OPERATOR);
   return (pattern) =>
     lines.filter((line) => pattern.test(line)).reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 }
@@ -84,11 +77,11 @@ test("the sample gives a sound cluster, which causes no writes while it is idle"
     LONG,
   );
   await rig.settled();
-  const before = await metricsOf(space);
+  const before = await sumsOf(space);
   expect(before(WRITES)).toBeGreaterThan(0);
   expect(before(new RegExp(`^etcd_operator_members_healthy.*"${space.name}"`))).toBe(3);
   const after = await eventually(async () => {
-    const now = await metricsOf(space);
+    const now = await sumsOf(space);
     return now(PASSES) >= before(PASSES) + 2 && now;
   });
   expect(after(WRITES)).toBe(before(WRITES));

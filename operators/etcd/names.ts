@@ -50,8 +50,3 @@ export function memberHost({ name, namespace }: Place, member: string): string {
 export function peerUrl(place: Place, member: string): string {
   return `https://${memberHost(place, member)}:${PORTS.peer}`;
 }
-
-/** Such as 20260131-235900, in UTC: it sorts by time, and fits in a name. */
-export function stampOf(time: number): string {
-  return new Date(time).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
-}

@@ -2,8 +2,9 @@ import fc from "fast-check";
 import { PersistentVolumeClaim } from "setpoint/kinds";
 import { testCluster } from "setpoint/testing";
 import { afterAll, test } from "vitest";
+import { killOperator, spaceFor } from "../fixtures/e2e.ts";
 import { MISHAPS } from "./fixtures/mishaps.ts";
-import { busyEtcd, killOperator, spaceFor } from "./fixtures/rig.ts";
+import { busyEtcd, OPERATOR } from "./fixtures/rig.ts";
 
 const [seed, count] = [Number(process.env.CHAOS_SEED ?? 1), Number(process.env.CHAOS_FAULTS ?? 100)];
 const UPGRADES = ["3.4.23", "3.5.16"];
@@ -87,7 +88,7 @@ test(`${count} faults from seed ${seed} lose no acknowledged write`, async (cont
     let killing;
     const midway = async () => {
       if (!kills) return;
-      killing ??= killOperator(rigs[0].space).finally(() => {
+      killing ??= killOperator(rigs[0].space, OPERATOR).finally(() => {
         killing = undefined;
       });
       await killing;

@@ -3,8 +3,9 @@ import { X509Certificate } from "node:crypto";
 import { Secret } from "setpoint/kinds";
 import { eventually, testCluster, until } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
+import { LONG, spaceFor } from "../fixtures/e2e.ts";
 import { MISHAPS, wipe } from "./fixtures/mishaps.ts";
-import { busyEtcd, LONG, spaceFor } from "./fixtures/rig.ts";
+import { busyEtcd } from "./fixtures/rig.ts";
 import { plain } from "./fixtures/writers.ts";
 
 const cluster = await testCluster();

@@ -5,16 +5,8 @@ import { eventually, testCluster, until, untilReady } from "setpoint/testing";
 import { afterAll, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { EtcdCluster } from "../etcd/operator.ts";
-import {
-  callPod,
-  createApplication,
-  createPrometheus,
-  EVERYTHING,
-  LONG,
-  objectsIn,
-  queryPod,
-  spaceFor,
-} from "./fixtures/rig.ts";
+import { LONG, objectsIn, spaceFor } from "../fixtures/e2e.ts";
+import { callPod, createApplication, createPrometheus, EVERYTHING, queryPod } from "./fixtures/rig.ts";
 import { Alertmanager, PodMonitor, Prometheus, PrometheusRule, ServiceMonitor } from "./operator.ts";
 
 const cluster = await testCluster();
@@ -34,7 +26,7 @@ test.concurrent("the sample scrapes kubelets and a monitor's target, and tells o
     metadata: { labels: { "pod-security.kubernetes.io/enforce": "restricted" } },
   });
   const shop = await createApplication(space, "shop");
-  const rig = await createPrometheus(space, "basic", objectsIn("samples/basic.yaml")[0].spec);
+  const rig = await createPrometheus(space, "basic", objectsIn("prometheus/samples/basic.yaml")[0].spec);
   await rig.ready();
   const pods = await uidsIn(client, "basic");
   expect(await shop.sh("wget -qO- http://basic:9090/-/ready")).toContain("Ready");
@@ -219,8 +211,8 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
       receivers: [{ name: "sink", webhook_configs: [{ url: "http://sink:8080/cgi-bin/keep" }] }],
     },
   });
-  const [members, operator] = objectsIn("../etcd/monitoring/monitors.yaml");
-  const [rules] = objectsIn("../etcd/monitoring/alerts.yaml");
+  const [members, operator] = objectsIn("etcd/monitoring/monitors.yaml");
+  const [rules] = objectsIn("etcd/monitoring/alerts.yaml");
   await client.create(PodMonitor, members);
   await client.create(PrometheusRule, rules);
   // The operators' own monitors belong in their namespaces.

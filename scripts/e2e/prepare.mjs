@@ -10,7 +10,7 @@ import { SetpointError } from "../../dist/wire/errors.js";
 import { buildImages } from "./images.mjs";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const OPERATORS = ["examples/app", "examples/cronjob", "etcd", "prometheus"];
+const OPERATORS = ["examples/app", "examples/cronjob", "etcd", "prometheus", "postgres"];
 /** A file in the folder of a cluster that was started for these tests. */
 export const MARK = "for-e2e";
 

@@ -9,18 +9,23 @@ export interface Uploaded {
   readonly sha256: string;
 }
 
+export interface UploadOptions {
+  /** The most bytes that it may have. Past 156 GiB, it is needed, and parts grow to match. */
+  readonly atMost?: number;
+}
+
 /** Objects of any size in a bucket. Keys are whole: the storage's prefix is not added. */
 export interface Bucket {
   /** Streams an object up, then reads it back and compares. If `content` throws, no object appears. */
-  upload(key: string, content: AsyncIterable<Uint8Array>): Promise<Uploaded>;
+  upload(key: string, content: AsyncIterable<Uint8Array>, options?: UploadOptions): Promise<Uploaded>;
   download(key: string): AsyncIterable<Uint8Array>;
   /** The keys that begin so, sorted. */
   list(prefix: string): Promise<string[]>;
   remove(key: string): Promise<void>;
 }
 
-/** S3 takes 10,000 parts, so parts of this size allow 156 GiB. */
-const PART = 16 * 1024 * 1024;
+const MOST_PARTS = 10_000;
+const LEAST_PART = 16 * 1024 * 1024;
 
 /** In a task's script. The credentials are those that `s3Access` put in its environment. */
 export function openBucket(
@@ -43,13 +48,17 @@ export function openBucket(
     yield* body;
   }
 
-  async function upload(key: string, content: AsyncIterable<Uint8Array>): Promise<Uploaded> {
+  async function upload(
+    key: string,
+    content: AsyncIterable<Uint8Array>,
+    { atMost = 0 }: UploadOptions = {},
+  ): Promise<Uploaded> {
     const upload = await s3.getMultipartUploadId(key).catch(fail);
     const hash = createHash("sha256");
     const parts: { partNumber: number; etag: string }[] = [];
     let size = 0;
     try {
-      for await (const part of inParts(content)) {
+      for await (const part of inParts(content, Math.max(LEAST_PART, Math.ceil(atMost / MOST_PARTS)))) {
         hash.update(part);
         size += part.length;
         parts.push(await s3.uploadPart(key, upload, part, parts.length + 1).catch(fail));
@@ -78,15 +87,15 @@ export function openBucket(
 }
 
 /** Parts of exactly one size but for the last, as some stores demand. There is always one. */
-async function* inParts(content: AsyncIterable<Uint8Array>): AsyncIterable<Buffer> {
+async function* inParts(content: AsyncIterable<Uint8Array>, each: number): AsyncIterable<Buffer> {
   let held: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of content) {
     held.push(chunk);
     size += chunk.length;
-    if (size <= PART) continue;
+    if (size <= each) continue;
     let rest = Buffer.concat(held);
-    for (; rest.length > PART; rest = rest.subarray(PART)) yield rest.subarray(0, PART);
+    for (; rest.length > each; rest = rest.subarray(each)) yield rest.subarray(0, each);
     [held, size] = [[rest], rest.length];
   }
   yield Buffer.concat(held);

@@ -90,3 +90,13 @@ function restricted(container: Container): Container {
 export function literal(text: string): string {
   return text.replaceAll("$", () => "$$");
 }
+
+/** Keeps Pods with these labels on different nodes and zones where it can, so one can be replaced while a node is lost. */
+export function spreadApart(matchLabels: Labels): Affinity {
+  const weights = { "kubernetes.io/hostname": 100, "topology.kubernetes.io/zone": 50 };
+  const terms = Object.entries(weights).map(([topologyKey, weight]) => ({
+    weight,
+    podAffinityTerm: { topologyKey, labelSelector: { matchLabels } },
+  }));
+  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: terms } };
+}

@@ -45,7 +45,9 @@ export function s3Storage(): z.ZodType<S3Storage, S3Storage> {
 }
 
 /** What a task's Pod needs in order to call `openBucket`. The operator itself never reads the credentials. */
-export function s3Access(storage: S3Storage | undefined): {
+export function s3Access(
+  storage: Partial<Pick<S3Storage, "credentialsSecret" | "caConfigMap">> | undefined,
+): {
   readonly env: EnvVar[];
   readonly volumeMounts: VolumeMount[];
   readonly volumes: Volume[];

@@ -24,3 +24,8 @@ export function runsAround(now: number, schedule: string, timeZone: string): { d
     throw new TerminalError("InvalidSchedule", `"${schedule}" is no cron schedule: ${problem}`);
   }
 }
+
+/** Such as 20260131-235900, in UTC: it sorts by time, and fits in a name. */
+export function stampOf(time: number): string {
+  return new Date(time).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+}

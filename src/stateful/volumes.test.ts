@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bytesOf, quantityOf } from "./volumes.ts";
+import { bytesOf, grownSize, quantityOf } from "./volumes.ts";
 
 test("quantities are read as Kubernetes reads them", () => {
   const read = ["1.5Gi", "8G", "1e3", "2E", "1Ei", "1.1k", ".5Ki", "1500m", 7].map(bytesOf);
@@ -24,4 +24,18 @@ test("any size is written exactly, and any text is read or refused", () => {
     }
   };
   fc.assert(fc.property(texts, isSound), { seed: 1, numRuns: 2000 });
+});
+
+const GI = 1024 ** 3;
+
+test.each([
+  [{ size: "2Gi" }, 2, 1.9, 2],
+  [{ size: "3Gi" }, 2, 0, 3],
+  [{ size: "1Gi" }, 2, 0, 2],
+  [{ size: "2Gi", maxSize: "9Gi" }, 2, 1.3, 2],
+  [{ size: "2Gi", maxSize: "9Gi" }, 2, 1.5, 3],
+  [{ size: "2Gi", maxSize: "9Gi" }, 8, 7, 9],
+  [{ size: "2Gi", maxSize: "1Gi" }, 2, 2, 2],
+])("under %j, a volume of %d Gi that holds %d should have %d", (storage, capacity, used, wanted) => {
+  expect(grownSize(storage, capacity * GI, used * GI) / GI).toBe(wanted);
 });

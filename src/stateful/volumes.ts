@@ -21,6 +21,29 @@ export function quantityOf(bytes: number): string {
   return `${bytes / 1024 ** unit}${BINARY[unit]}`;
 }
 
+/** Databases write a new copy before they delete the old, so the rest is no waste. */
+const FULL = 0.7;
+const STEP = 1.5;
+const MI = 1024 ** 2;
+
+/** Whether a volume is over 70% full, at which `grownSize` grows it. */
+export function isAlmostFull(capacity: number, used: number): boolean {
+  return used > capacity * FULL;
+}
+
+/**
+ * The bytes that a volume should have: at least `size`, and half as much again once it is almost full, up to
+ * `maxSize`. It goes by what the volume was granted, so a request that is under way is not raised again.
+ */
+export function grownSize(
+  { size, maxSize = size }: { readonly size: string; readonly maxSize?: string },
+  capacity: number,
+  used: number,
+): number {
+  const grown = isAlmostFull(capacity, used) ? Math.ceil((capacity * STEP) / MI) * MI : 0;
+  return Math.max(capacity, bytesOf(size), Math.min(grown, bytesOf(maxSize)));
+}
+
 /** Grows a bound claim to at least this size. Resolves to the server's reason if it refuses. */
 export async function growClaim(
   client: Pick<Client, "patch">,

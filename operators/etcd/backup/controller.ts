@@ -1,6 +1,6 @@
 import { controller, TerminalError, type z } from "setpoint";
 import { PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { bytesOf, podState, quantityOf, resultOfTask } from "setpoint/stateful";
+import { bytesOf, podState, problemOfTask, quantityOf, resultOfTask } from "setpoint/stateful";
 import { backupFacts, EtcdBackup } from "../kinds/backup.ts";
 import { EtcdCluster } from "../kinds/cluster.ts";
 import { labelsOf } from "../names.ts";
@@ -10,7 +10,6 @@ import { IN_PROGRESS } from "./view.ts";
 
 /** Tools that restore a namespace drop the status. Run again, an old backup would push out the real ones. */
 const RESULT_ANNOTATION = "etcd.setpoint.dev/result";
-const TIME_TO_START = 5 * 60_000;
 
 type Facts = Partial<z.output<typeof backupFacts>>;
 
@@ -47,7 +46,7 @@ export const backups = controller(EtcdBackup, {
       !podState(pod).failed &&
       pod.metadata.annotations?.[INPUT_ANNOTATION] === JSON.stringify(input)
     ) {
-      const problem = problemOf(pod);
+      const problem = problemOfTask(pod);
       return ctx.waiting(problem ? "BackupFailing" : IN_PROGRESS.running, problem ?? "Taking the snapshot.");
     }
     if (pod) await ctx.delete(Pod, pod);
@@ -101,11 +100,4 @@ function resultOf(pod: Pod): (Facts & { warning?: string }) | undefined {
     lineage,
     location: s3 ? `s3://${s3.bucket}/${key}` : `persistentvolumeclaim/${claim}`,
   };
-}
-
-/** A volume that cannot be mounted shows only in Events. */
-function problemOf(pod: Pod): string | undefined {
-  const { problem, started } = podState(pod);
-  const isLate = !started && Date.now() - Date.parse(pod.metadata?.creationTimestamp ?? "") > TIME_TO_START;
-  return problem ?? (isLate ? `The Pod ${pod.metadata?.name} has not started: see its Events.` : undefined);
 }

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { childName, helper, type ObjectMeta } from "setpoint";
 import type { Pod, PodSpec } from "setpoint/kinds";
-import { asTask, restrictedPod, s3Access } from "setpoint/stateful";
+import { asTask, restrictedPod, s3Access, stampOf } from "setpoint/stateful";
 import { image } from "../image.ts";
 import type { EtcdBackup } from "../kinds/backup.ts";
 import type { EtcdCluster } from "../kinds/cluster.ts";
-import { clientHost, clientName, labelsOf, PATHS, stampOf } from "../names.ts";
+import { clientHost, clientName, labelsOf, PATHS } from "../names.ts";
 import type { BackupInput } from "../tasks/messages.ts";
 
 export const INPUT_ANNOTATION = "etcd.setpoint.dev/input";

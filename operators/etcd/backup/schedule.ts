@@ -1,10 +1,10 @@
 // The backups that a cluster asks for itself, and the EtcdBackups that retention has left with no data.
-import { runsAround } from "setpoint/stateful";
+import { runsAround, stampOf } from "setpoint/stateful";
 import type { Ctx } from "../cluster/context.ts";
 import type { State } from "../decide/state.ts";
 import { EtcdBackup } from "../kinds/backup.ts";
 import type { EtcdCluster } from "../kinds/cluster.ts";
-import { labelsOf, stampOf } from "../names.ts";
+import { labelsOf } from "../names.ts";
 import { viewOfBackup } from "./view.ts";
 
 const SCHEDULED = "scheduled";

@@ -1,6 +1,6 @@
 import { helper, type ObjectMeta } from "setpoint";
-import type { Container, Pod, PodSpec, Volume, WeightedPodAffinityTerm } from "setpoint/kinds";
-import { asTask, literal, restrictedPod, s3Access } from "setpoint/stateful";
+import type { Container, Pod, PodSpec, Volume } from "setpoint/kinds";
+import { asTask, literal, restrictedPod, s3Access, spreadApart } from "setpoint/stateful";
 import type { Launch } from "../decide/state.ts";
 import { image } from "../image.ts";
 import type { EtcdCluster } from "../kinds/cluster.ts";
@@ -40,17 +40,11 @@ export function memberPod(parts: Parts): { metadata: ObjectMeta & { name: string
   const { pod } = launch.settings;
   const labels = labelsOf(cluster.metadata.name, "member");
   const role = member.phase === "voter" && launch.mode === "serve" ? "voter" : "pending";
-  const apart = (weight: number, topologyKey: string): WeightedPodAffinityTerm => ({
-    weight,
-    podAffinityTerm: { topologyKey, labelSelector: { matchLabels: labels } },
-  });
-  // Preferred, not required, so that a member can be replaced while a node is lost.
-  const preferred = [apart(100, "kubernetes.io/hostname"), apart(50, "topology.kubernetes.io/zone")];
   const spec: PodSpec = {
     // A seed needs its name too: some versions' restore looks it up.
     hostname: member.name,
     subdomain: peersName(cluster.metadata.name),
-    affinity: { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: preferred } },
+    affinity: spreadApart(labels),
     ...(launch.mode === "seed" ? seedSpec(parts) : etcdSpec(parts)),
   };
   return {

@@ -1,6 +1,6 @@
 import type { Stored } from "setpoint";
-import { Node, PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { podAgent } from "setpoint/stateful";
+import { Node, type PersistentVolumeClaim, Pod } from "setpoint/kinds";
+import { holdClaims, podAgent } from "setpoint/stateful";
 import { runsOf } from "../backup/schedule.ts";
 import { viewOfBackup } from "../backup/view.ts";
 import { isForeign } from "../decide/facts.ts";
@@ -31,7 +31,8 @@ export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ct
   const { metadata: place, spec } = cluster;
   const now = Date.now();
   const [pods, backups] = [await ctx.children(Pod), await ctx.list(EtcdBackup)];
-  const claims = await claimsOf(cluster, ledger, ctx);
+  const expected = ledger.members.map(({ name, id }) => ({ name, served: id !== undefined }));
+  const claims = await holdClaims(ctx, expected, dataOptions(cluster));
   const gateways = new Map<string, Gateway>();
 
   const see = async (entry: Entry): Promise<Member> => {
@@ -86,33 +87,6 @@ function settingsOf({ spec }: EtcdCluster, ledger: Ledger, { trust }: Tls): Sett
     pod: spec.pod ?? {},
     trust,
   };
-}
-
-/** The claims that this cluster has, marked as its deletion policy says. A member's is gone only if the server says so. */
-async function claimsOf(
-  cluster: EtcdCluster,
-  ledger: Ledger,
-  ctx: Ctx,
-): Promise<Stored<PersistentVolumeClaim>[]> {
-  const claims = await ctx.children(PersistentVolumeClaim);
-  for (const { name } of ledger.members) {
-    const isCached = claims.some(({ metadata }) => metadata.name === name);
-    const live = isCached ? undefined : await ctx.client.find(PersistentVolumeClaim, name);
-    // Its labels show that it was made for a cluster of this name, which ours has taken over.
-    const isOurs = Object.entries(ctx.labels).every(([key, value]) => live?.metadata.labels?.[key] === value);
-    if (live && (isOurs || ledger.members.some((each) => each.name === name && each.id))) claims.push(live);
-  }
-  const options = { ...dataOptions(cluster), adopt: true };
-  return Promise.all(
-    claims.map(async (claim) => {
-      const { name, labels, deletionTimestamp } = claim.metadata;
-      // Should it vanish this instant, it must not come back bound to the volume that it had.
-      const spec = { ...claim.spec, volumeName: undefined };
-      return deletionTimestamp
-        ? claim
-        : ctx.create(PersistentVolumeClaim, { metadata: { name, labels }, spec }, options);
-    }),
-  );
 }
 
 async function isUp(name: string, ctx: Ctx): Promise<boolean> {

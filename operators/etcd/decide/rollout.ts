@@ -1,6 +1,7 @@
 // New settings reach one member at a time: the unhealthy first, the leader last, and after a snapshot.
+
+import { stampOf } from "setpoint/stateful";
 import type { Settings } from "../ledger.ts";
-import { stampOf } from "../names.ts";
 import { minorOf } from "../versions.ts";
 import { canSpare, handOver, isHealthy, isInPlace, isOut, leaderOf, same, votersOf } from "./facts.ts";
 import { record, withChange } from "./records.ts";

@@ -1,17 +1,6 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
-import { podSettings, s3Storage } from "setpoint/stateful";
-import { CLUSTER_RULES, durationRule, OPTION_RULES, sizeRule } from "./rules.ts";
-
-const size = (least: string): z.ZodString =>
-  field.rule(
-    z
-      .string()
-      .max(16)
-      .regex(/^\d{1,6}(\.\d{1,3})?[MGT]i?$/),
-    sizeRule(least),
-  );
-const duration = (least: string, most: string): ReturnType<typeof field.duration> =>
-  field.rule(field.duration(), durationRule(least, most));
+import { durationWithin, podSettings, s3Storage, sizeFrom } from "setpoint/stateful";
+import { CLUSTER_RULES, OPTION_RULES } from "./rules.ts";
 
 const restore = field.rule(
   z.object({
@@ -40,7 +29,7 @@ const spec = z.object({
     .describe("It must hold that version; by default the official image"),
   storage: z
     .object({
-      size: size("1Gi").default("8Gi").describe("Of each member's volume. It can grow"),
+      size: sizeFrom("1Gi").default("8Gi").describe("Of each member's volume. It can grow"),
       className: z.string().max(253).optional().describe("For volumes made from now on"),
       deletionPolicy: z
         .enum(["Retain", "Delete"])
@@ -52,7 +41,7 @@ const spec = z.object({
         .describe("Carry on with the data that a deleted cluster of this name left"),
     })
     .prefault({}),
-  quota: size("4Mi")
+  quota: sizeFrom("4Mi")
     .optional()
     .describe("The most that the database may hold; 2Gi, or what the first volume allowed"),
   options: field
@@ -63,7 +52,7 @@ const spec = z.object({
   pod: podSettings().optional(),
   tls: z
     .object({
-      lifetime: duration("10m", "87600h")
+      lifetime: durationWithin("10m", "87600h")
         .default("8760h")
         .describe("Certificates are renewed halfway through"),
       hosts: field
@@ -107,16 +96,16 @@ const spec = z.object({
         .max(2)
         .default([])
         .describe("What may be used once most volumes are lost. Either can lose acknowledged writes"),
-      after: duration("5s", "720h").default("10m").describe("How long they must have been lost"),
+      after: durationWithin("5s", "720h").default("10m").describe("How long they must have been lost"),
     })
     .prefault({}),
   autopilot: z
     .object({
-      replaceAfter: duration("5s", "8760h").default("5m").describe("How long a member may be down"),
-      history: duration("10s", "8760h").default("1h").describe("Older revisions are compacted"),
+      replaceAfter: durationWithin("5s", "8760h").default("5m").describe("How long a member may be down"),
+      history: durationWithin("10s", "8760h").default("1h").describe("Older revisions are compacted"),
       defragment: z.boolean().default(true),
-      maxQuota: size("4Mi").optional().describe("Lets the quota grow to this"),
-      maxVolumeSize: size("1Gi").optional().describe("Lets volumes grow to this"),
+      maxQuota: sizeFrom("4Mi").optional().describe("Lets the quota grow to this"),
+      maxVolumeSize: sizeFrom("1Gi").optional().describe("Lets volumes grow to this"),
     })
     .prefault({}),
 });

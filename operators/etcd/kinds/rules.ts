@@ -77,15 +77,3 @@ export const CLUSTER_RULES: readonly Rule[] = [
     fieldPath: ".spec.restore",
   },
 ];
-
-/** A rule for a size, given as a quantity. */
-export function sizeRule(least: string): Rule {
-  return { rule: atLeast("self", `'${least}'`), message: `must be at least ${least}` };
-}
-
-export function durationRule(least: string, most: string): Rule {
-  return {
-    rule: `self >= duration('${least}') && self <= duration('${most}')`,
-    message: `must be from ${least} to ${most}`,
-  };
-}

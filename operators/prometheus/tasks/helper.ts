@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "setpoint/client";
 import { Secret, ServiceAccount, TokenRequest } from "setpoint/kinds";
+import { followObject } from "setpoint/stateful";
 import { type Bundle, indexOf, unpack } from "../exchange/bundle.ts";
 import { dataOf, type Report, reportIn } from "../exchange/report.ts";
 import { configFile, fallbackName, reportName, wantedName } from "../names.ts";
 import { Checker } from "./check.ts";
 import { LiveFolder } from "./folder.ts";
-import { follow } from "./followed.ts";
 import { bytesIn, healthOf, SeriesHistory, steady } from "./health.ts";
 import { Loader } from "./loader.ts";
 import type { Identity } from "./render.ts";
@@ -162,8 +162,8 @@ export class Helper {
     });
     await Promise.all([
       telling,
-      follow(client, wantedName(base), (secret) => (this.#head = secret?.data), options),
-      follow(client, reportName(pod), (secret) => (this.#told = secret), options),
+      followObject(client, Secret, wantedName(base), (secret) => (this.#head = secret?.data), options),
+      followObject(client, Secret, reportName(pod), (secret) => (this.#told = secret), options),
     ]);
   }
 

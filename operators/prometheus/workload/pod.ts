@@ -1,6 +1,6 @@
 import { type HelperOptions, helper, type Labels } from "setpoint";
 import type { Container, PodTemplateSpec } from "setpoint/kinds";
-import { restrictedPod } from "setpoint/stateful";
+import { restrictedPod, spreadApart } from "setpoint/stateful";
 import { image } from "../image.ts";
 import { baseName, configFile, DATA_FOLDER, labelsOf, liveFolder, VERSION_ANNOTATION } from "../names.ts";
 import type { Parent, Workload } from "./workload.ts";
@@ -53,7 +53,6 @@ export function podTemplate(
     livenessProbe: { ...probe("/-/healthy"), periodSeconds: 10, failureThreshold: 12 },
     readinessProbe: { ...probe("/-/ready"), periodSeconds: 2, failureThreshold: 5 },
   };
-  const apart = { topologyKey: "kubernetes.io/hostname", labelSelector: { matchLabels: selector } };
   return {
     metadata: {
       labels: { ...spec.pod?.labels, ...labelsOf(name, app), ...selector },
@@ -67,11 +66,7 @@ export function podTemplate(
         shareProcessNamespace: true,
         // To write out what it holds in memory, and to send what is queued.
         terminationGracePeriodSeconds: 600,
-        affinity: {
-          podAntiAffinity: {
-            preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm: apart }],
-          },
-        },
+        affinity: spreadApart(selector),
         initContainers: [script.initContainer, helping("prepare", "prepare")],
         containers: [server, helping("reloader", "follow")],
         // It holds passwords, so it is kept off the node's disk.

@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nextMove } from "./rollout.ts";
-import { wantedSize } from "./volumes.ts";
 
 const PODS = {
   fine: { outdated: false, ready: true },
@@ -40,18 +39,4 @@ test("a ready Pod is replaced only alone, and while all the others are ready", (
     }),
     { seed: 1, numRuns: 1000 },
   );
-});
-
-const GI = 1024 ** 3;
-
-test.each([
-  [{ size: "2Gi" }, 2, 1.9, 2],
-  [{ size: "3Gi" }, 2, 0, 3],
-  [{ size: "1Gi" }, 2, 0, 2],
-  [{ size: "2Gi", maxSize: "9Gi" }, 2, 1.3, 2],
-  [{ size: "2Gi", maxSize: "9Gi" }, 2, 1.5, 3],
-  [{ size: "2Gi", maxSize: "9Gi" }, 8, 7, 9],
-  [{ size: "2Gi", maxSize: "1Gi" }, 2, 2, 2],
-])("under %j, a volume of %d Gi that holds %d should have %d", (storage, capacity, used, wanted) => {
-  expect(wantedSize(storage, capacity * GI, used * GI) / GI).toBe(wanted);
 });

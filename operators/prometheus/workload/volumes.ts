@@ -1,26 +1,10 @@
 import { PersistentVolumeClaim } from "setpoint/kinds";
-import { bytesOf, growClaim, quantityOf } from "setpoint/stateful";
-import type { ServerSpec } from "../kinds/server.ts";
+import { bytesOf, growClaim, grownSize, isAlmostFull, quantityOf } from "setpoint/stateful";
 import { claimName, STORAGE_ANNOTATION } from "../names.ts";
 import type { Ctx } from "./access.ts";
 import type { Server } from "./observe.ts";
 import { remove, storageMark } from "./stateful-set.ts";
 import type { Parent } from "./workload.ts";
-
-/** Compaction writes a new block before it deletes the old ones, so the rest is no waste. */
-const FULL = 0.7;
-const STEP = 1.5;
-const MI = 1024 ** 2;
-
-/** It goes by what the volume was granted, so a request that is under way is not raised again. */
-export function wantedSize(
-  { size, maxSize = size }: ServerSpec["storage"],
-  capacity: number,
-  used: number,
-): number {
-  const grown = used > capacity * FULL ? Math.ceil((capacity * STEP) / MI) * MI : 0;
-  return Math.max(capacity, bytesOf(size), Math.min(grown, bytesOf(maxSize)));
-}
 
 /** Grows each volume in place. A refusal is reported, and holds up nothing else. */
 export async function tendVolumes(parent: Parent, servers: readonly Server[], ctx: Ctx): Promise<void> {
@@ -43,13 +27,13 @@ export async function tendVolumes(parent: Parent, servers: readonly Server[], ct
     }
     const capacity = bytesOf(claim.status.capacity?.storage ?? 0);
     const used = server.report?.usedBytes ?? 0;
-    const wanted = wantedSize(parent.spec.storage, capacity, used);
+    const wanted = grownSize(parent.spec.storage, capacity, used);
     capacities.push(capacity);
     if (wanted > capacity) {
       const refusal = await growClaim(ctx.client, claim, wanted);
       if (refusal) notes.GrowthRefused.push(`${name} cannot grow to ${quantityOf(wanted)}: ${refusal}`);
       else notes.Growing.push(`${name} is growing to ${quantityOf(wanted)}.`);
-    } else if (used > capacity * FULL) {
+    } else if (isAlmostFull(capacity, used)) {
       const share = `${Math.round((100 * used) / capacity)}% of ${quantityOf(capacity)}`;
       notes.AlmostFull.push(`${name} holds ${share}: raise storage.maxSize, or keep less.`);
     }

@@ -1,0 +1,11 @@
+import { operator } from "setpoint";
+import { backups } from "./backup/controller.ts";
+import { clusters } from "./cluster/controller.ts";
+import { databases } from "./databases/controller.ts";
+import { image } from "./image.ts";
+
+export { PostgresBackup } from "./kinds/backup.ts";
+export { PostgresCluster } from "./kinds/cluster.ts";
+export { PostgresDatabase } from "./kinds/database.ts";
+
+export default operator({ name: "postgres-operator", controllers: [clusters, backups, databases], image });
