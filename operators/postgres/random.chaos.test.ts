@@ -14,8 +14,8 @@ const WEIGHTS = {
   "switch over": 3,
   "freeze the primary": 2,
 };
-/** It strikes every cluster, so it is tried apart. */
-const ALONE = "lose the primary's node";
+/** These strike every cluster, so the others are left in peace meanwhile. */
+const FOR_ALL = ["lose the primary's node", "kill the operator in a failover"];
 const CLUSTERS = 3;
 
 const cluster = await testCluster();
@@ -36,7 +36,7 @@ function tableOf(results) {
   return ["| Fault | Times | Promotions | No writes for, s: median | Worst |", ...rows].join("\n");
 }
 
-// The clusters meet each kind of fault together, each with victims of its own, so the operator is never tending just one.
+// Each cluster meets faults of its own, so the operator is never tending just one.
 test(`${count} faults from seed ${seed} lose no acknowledged commit`, async (context) => {
   const rigs = await Promise.all(
     Array.from({ length: CLUSTERS }, async () => busyPostgres(await spaceFor(cluster, context), context)),
@@ -45,33 +45,38 @@ test(`${count} faults from seed ${seed} lose no acknowledged commit`, async (con
     const draws = fc.sample(fc.noBias(fc.nat()), { seed: 10 * seed + stream, numRuns: 4 * count });
     return (list) => list[draws.pop() % list.length];
   });
-  const [deck, results] = [[], []];
+  const results = [];
   context.onTestFinished(() => console.log(tableOf(results)));
-
-  while (results.length < count) {
-    // Dealt as cards are, so that each comes up.
-    if (deck.length === 0)
-      deck.push(...Object.keys(MISHAPS).flatMap((name) => Array(WEIGHTS[name] ?? 1).fill(name)));
-    const [name] = deck.splice(deck.indexOf(dealer(deck)), 1);
-    const meet = async (rig, at) => {
-      const [{ timeline }, began] = [await rig.status(), Date.now()];
-      await MISHAPS[name](rig, pickers[at]);
-      const writes = await rig.expectWhole();
-      return {
-        name,
-        writes,
-        gap: rig.writers.longestGap(began),
-        promoted: (await rig.status()).timeline > timeline,
-      };
-    };
-    const met = await Promise.all(
-      (name === ALONE || name.includes("operator") ? rigs.slice(0, 1) : rigs).map(meet),
-    );
-    if (met.length < rigs.length) await Promise.all(rigs.map((rig) => rig.expectWhole()));
-    results.push(...met);
-    const writes = rigs.map((rig) => rig.writers.acks.length).join(" + ");
+  const meet = async (name: string, at: number) => {
+    const rig = rigs[at];
+    const [{ timeline }, began] = [await rig.status(), Date.now()];
+    await MISHAPS[name](rig, pickers[at]);
+    const writes = await rig.expectWhole();
+    const gap = rig.writers.longestGap(began);
+    results.push({ name, gap, promoted: (await rig.status()).timeline > timeline });
     console.error(
-      `${results.length}. ${name}: no writes for ${met.map(({ gap }) => gap).join(", ")} ms. ${writes} commits so far.`,
+      `${results.length}. ${rig.space.name}, ${name}: no writes for ${gap} ms. All ${writes} commits are there.`,
     );
+  };
+
+  // Dealt as cards are, so that each comes up.
+  for (let round = 0; results.length < count; round++) {
+    const cards = Object.keys(MISHAPS).flatMap((name) =>
+      FOR_ALL.includes(name) ? [] : Array(WEIGHTS[name] ?? 1).fill(name),
+    );
+    const deck = Array.from({ length: cards.length }, () => cards.splice(cards.indexOf(dealer(cards)), 1)[0]);
+    deck.length = Math.min(deck.length, count - results.length);
+    await Promise.all(
+      rigs.map(async (_, at) => {
+        while (deck.length > 0) await meet(deck.pop(), at);
+      }),
+    );
+    for (const name of FOR_ALL) {
+      await meet(name, round % CLUSTERS);
+      await Promise.all(rigs.map((rig) => rig.expectWhole()));
+    }
   }
+  console.log(
+    `${rigs.reduce((sum, { writers }) => sum + writers.acks.length, 0)} commits were acknowledged.`,
+  );
 });

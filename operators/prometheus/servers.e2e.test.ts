@@ -252,7 +252,10 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
 
   await rig.found(`etcd_operator_members_wanted{cluster_namespace="${space.name}"}`);
   await rig.found('controller_runtime_reconcile_total{namespace="prometheus-operator"}');
-  expect((await rig.ready()).status).toMatchObject({ monitors: { accepted: 4, refused: 0 }, problems: [] });
+  expect((await rig.ready()).status).toMatchObject({
+    monitors: { accepted: 4, refused: 0 },
+    problems: [{ reason: "Adjusted", message: expect.stringContaining("honorLabels is off") }],
+  });
   const { groups } = JSON.parse((await callPod(space, rig.pod, "/api/v1/rules")).body).data;
   expect(groups.flatMap((each) => each.rules).map(({ name, health }) => `${name} ${health}`)).toEqual(
     rules.spec.groups.flatMap((each) => each.rules).map(({ alert }) => `${alert} ok`),

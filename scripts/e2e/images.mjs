@@ -1,10 +1,11 @@
 // The test images. The nodes reach no registry, so Debian's and conda-forge's builds stand in under the names that the samples use.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeProgramImage } from "../../dist/packaging/image/programs.js";
 import { programPath } from "../../dist/testing/index.js";
 import { debianPrograms } from "../../dist/testing/programs/debian.js";
+import { postgresImages } from "./postgres-images.mjs";
 
 const NGINX_CONF = `daemon off;
 user nobody nobody;
@@ -25,15 +26,6 @@ const REGISTRY_CONF = JSON.stringify({
   storage: { filesystem: { rootdirectory: "/tmp/registry" } },
   http: { addr: ":5000" },
 });
-
-const POSTGRES_VERSIONS = ["16.14", "18.4", "18.6"];
-const POSTGRES_PROGRAMS =
-  "postgres initdb psql vacuumdb pg_basebackup pg_checksums pg_config pg_controldata pg_ctl pg_dump pg_dumpall pg_resetwal pg_restore pg_rewind pg_upgrade".split(
-    " ",
-  );
-const POSTGRES_MODULES = ["plpgsql", "dict_snowball", "libpqwalreceiver", "citext", "pg_stat_statements"];
-const POSTGRES_FILES =
-  /^([^/]+\.(sql|txt|bki|sample)|(timezonesets|tsearch_data)\/.*|extension\/(plpgsql|citext|pg_stat_statements)\b.*)$/;
 
 const WEED = { program: "weed", package: "seaweedfs", version: "4.18", versionArgs: ["version"] };
 
@@ -89,43 +81,6 @@ async function monitoringImages(shell) {
   return images;
 }
 
-/** Laid out as the official ones are: a folder for the major version, the user 999, a shell and tar. */
-async function postgresImage(version, shell) {
-  const prefix = dirname(dirname(await programPath({ program: "postgres", package: "postgresql", version })));
-  const home = `/usr/lib/postgresql/${Number.parseInt(version, 10)}`;
-  const under = (from, to, names = readdirSync(from, { recursive: true })) =>
-    names
-      .filter((name) => statSync(join(from, name)).isFile())
-      .map((name) => [join(to, name), join(from, name)]);
-  const own = (folder, names) => under(join(prefix, folder), join(home, folder), names);
-  const shared = readdirSync(join(prefix, "share"), { recursive: true }).filter((name) =>
-    POSTGRES_FILES.test(name),
-  );
-  // conda-forge's build looks for time zones where it was installed.
-  const [, zones] = /--with-system-tzdata=([^']+)/.exec(
-    execFileSync(join(prefix, "bin/pg_config"), ["--configure"]),
-  );
-  const files = [
-    ...own("share", shared),
-    ...own(
-      "lib",
-      POSTGRES_MODULES.map((name) => `${name}.so`),
-    ),
-    ...under(zones, zones, ["UTC", "Etc/UTC", "Europe/Lisbon"]),
-    ...under("/usr/lib/locale/C.utf8", "/usr/lib/locale/C.utf8"),
-  ];
-  return {
-    name: `postgres:${version}`,
-    programs: { ...shell.programs, ...Object.fromEntries(own("bin", POSTGRES_PROGRAMS)) },
-    links: shell.links,
-    files: {
-      ...Object.fromEntries(files.map(([path, from]) => [path, readFileSync(from)])),
-      "/etc/passwd": "root:x:0:0::/root:/bin/sh\npostgres:x:999:999::/var/lib/postgresql:/bin/sh\n",
-    },
-    env: { PATH: `${home}/bin:/bin` },
-  };
-}
-
 /** Writes each image's archive into the folder, and resolves to their paths. */
 export async function buildImages(folder) {
   const debian = await debianPrograms({ packages: ["busybox-static", "docker-registry", "nginx"] });
@@ -155,10 +110,9 @@ export async function buildImages(folder) {
     },
     ...(await etcdImages()),
     ...(await monitoringImages(shell)),
+    ...(await postgresImages(shell)),
     seaweedfs: { name: "chrislusf/seaweedfs:4.18", programs: { "/usr/bin/weed": await programPath(WEED) } },
   };
-  for (const version of POSTGRES_VERSIONS)
-    images[`postgres-${version}`] = await postgresImage(version, shell);
   const archives = [];
   for (const [name, image] of Object.entries(images)) {
     archives.push(join(folder, `${name}.tar`));

@@ -48,7 +48,9 @@ async function startRegistry(here) {
 }
 
 test("the etcd operator comes from a catalog, and is upgraded, rolled back and held while a cluster serves writes", async (context) => {
-  const image = (await client.get(Deployment, name, OPERATOR)).spec?.template.spec?.containers[0].image ?? "";
+  const image =
+    (await client.get(Deployment, name, { namespace: OPERATOR })).spec?.template.spec?.containers[0].image ??
+    "";
   const home = await cluster.namespace();
   const here = home.client;
   await deploy("etcd", "--remove");

@@ -8,6 +8,7 @@ import { serveWal } from "../archive/wal-command.ts";
 import { type Duty, dutyOf, majorOf } from "../ledger.ts";
 import { digestOf } from "../messages.ts";
 import { PATHS, PORTS } from "../names.ts";
+import { majorsOnVolume, removeMajor } from "../server/data.ts";
 import { messageOf, versionOf } from "../server/programs.ts";
 import { Archiver } from "./archiver.ts";
 import { tendDatabases } from "./databases.ts";
@@ -76,7 +77,11 @@ async function perform(duty: Duty, epoch: number, instance: Instance, signal: Ab
   console.error(`agent: its duty in epoch ${epoch} is to ${duty}`);
   instance.begin(epoch);
   instance.configuration.writeKeys();
-  if (duty !== "rest") instance.data.reopen();
+  if (duty !== "rest") {
+    // An upgrade that was given up leaves its marks.
+    instance.data.reopen();
+    for (const major of majorsOnVolume()) if (major > instance.identity.major) await removeMajor(major);
+  }
   const [watchdog, follower] = [new Watchdog(instance), new Follower(instance, signal)];
   const leader = new Leader(instance, watchdog, signal);
   const turns: Record<Duty, () => Promise<number>> = {

@@ -14,7 +14,7 @@ import { askPrimary, clone, rewind, type Upstream } from "./upstream.ts";
 /** Names the timeline whose history this copy was found to fit. */
 const FITS = join(PATHS.volume, "fits");
 const RECEIVED = `select (select flushed_lsn from pg_stat_wal_receiver where status = 'streaming') as received`;
-const [STEADY, EAGER, SLOTS_EVERY] = [2000, 100, 10_000];
+const [STEADY, EAGER, SLOTS_EVERY] = [2000, 150, 10_000];
 const MOST_FAILED_STARTS = 3;
 
 export class Follower {

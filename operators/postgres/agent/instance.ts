@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Entry, Ledger } from "../ledger.ts";
 import type { Brief, Lasting, Standing } from "../messages.ts";
 import type { Place } from "../names.ts";
+import type { Position } from "../positions.ts";
 import { controlOf, DataFolder } from "../server/data.ts";
 import { Postmaster } from "../server/postmaster.ts";
 import { messageOf } from "../server/programs.ts";
@@ -42,6 +43,8 @@ export class Instance {
   readonly signs = new Map<Sign, number>();
   /** The server takes writes, or is about to. */
   isPrimary = false;
+  /** The end of its log, for as long as it stays detached. */
+  stillAt: Position | undefined;
   standing: Standing = { state: "starting" };
   lasting: Lasting;
   #server: Postmaster | undefined;
@@ -111,6 +114,7 @@ export class Instance {
       const settings = await this.configuration.write(role);
       signal.throwIfAborted();
       this.signs.clear();
+      this.stillAt = undefined;
       this.isPrimary = !role.standby;
       const server = new Postmaster(this.data.path, settings, (line) => this.#hear(line));
       this.#server = server;

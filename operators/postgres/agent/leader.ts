@@ -18,6 +18,9 @@ import type { Watchdog } from "./watchdog.ts";
 
 type Listed = Ledger["listed"];
 
+/** pg_promote's own wait looks only ten times a second. */
+const PROMOTE = `select pg_promote(false);
+do $$ begin while pg_is_in_recovery() loop perform pg_sleep(0.01); end loop; end $$`;
 const SLOTS_EVERY = 10_000;
 
 export class Leader {
@@ -68,35 +71,32 @@ export class Leader {
     const now = await instance.link.fetchLedger();
     if (now?.epoch !== lasting.epoch || dutyOf(now, identity.name) !== "lead")
       throw new Error("It starts as a primary only once the API server confirms that it is one.");
-    if ((await controlOf(data.path)).timeline < now.timeline) await this.#promote(now, listed);
+    if ((await controlOf(data.path)).timeline < now.timeline) await this.#promote(now);
     else {
       await instance.stop("immediate");
       rmSync(join(data.path, "standby.signal"), { force: true });
       await instance.start({ standby: false, listed }, signal);
     }
     this.#inForce = { ...listed, revision: -1 };
-    // An upgrade that was given up, or one that went through, left the other version's folder.
+    // An upgrade leaves the old version's folder, which is of no use once the new server has run.
     for (const major of majorsOnVolume()) if (major !== identity.major) await removeMajor(major);
     const timeline = await sql("select left(pg_walfile_name(pg_current_wal_lsn()), 8)", { signal });
-    instance.say({ timeline: Number.parseInt(timeline, 16) });
+    instance.say({ state: "primary", timeline: Number.parseInt(timeline, 16) });
     void this.#analyse().catch(() => {});
   }
 
-  async #promote({ timeline, promotion }: Ledger, listed: Listed): Promise<void> {
+  async #promote({ timeline, promotion }: Ledger): Promise<void> {
     const [instance, signal] = [this.#instance, this.#signal];
     if (instance.isPrimary) await instance.stop("immediate");
     if (!instance.server) dropTimeline(instance.data.path, timeline);
     const own = await detach(instance, signal);
     if (!promotion || offsetOf(own.lsn) < offsetOf(promotion.lsn))
       throw new Error("Its log is not the one that it was chosen for.");
-    await instance.configuration.apply({ standby: true, listed }, signal);
     await tendSlots(instance, signal);
     reserveTimeline(instance.data.path, own.timeline, timeline);
     signal.throwIfAborted();
     instance.isPrimary = true;
-    await sql("select pg_promote(false)", { signal });
-    while ((await sql("select pg_is_in_recovery()", { signal })) === "t")
-      await sleep(20, undefined, { signal });
+    await sql(PROMOTE, { timeout: 0, signal });
     // For pg_rewind, and so that the archive soon has the new timeline. Writes need not wait for it.
     void sql("checkpoint; select pg_switch_wal()", { timeout: 0, signal }).catch(() => {});
   }

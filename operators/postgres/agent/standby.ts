@@ -1,22 +1,23 @@
 // Running as a standby, and standing still as one.
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Position } from "../positions.ts";
-import { row, sql } from "../server/sql.ts";
+import { sql } from "../server/sql.ts";
 import type { Instance } from "./instance.ts";
 import { dropTrailingBlanks } from "./timelines.ts";
 
 /** The copy cannot be brought up with the WAL that can be had. */
 export class Unusable extends Error {}
 
-interface Recovery {
-  readonly receiving: boolean;
-  readonly waitsFor: string | null;
-  readonly paused: boolean;
-}
-
-const RECOVERY = `select exists (select from pg_stat_activity where backend_type = 'walreceiver') as receiving,
-  (select wait_event from pg_stat_activity where backend_type = 'startup') as "waitsFor",
-  pg_is_wal_replay_paused() as paused`;
+/** Waits until, twice running, there is no receiver and replay has nothing left to read. */
+const STAND_STILL = `do $$ declare still int := 0; begin
+  while still < 2 loop
+    perform pg_sleep(0.02), pg_stat_clear_snapshot();
+    if pg_is_wal_replay_paused() then perform pg_wal_replay_resume(); end if;
+    still := case when exists (select from pg_stat_activity where backend_type = 'walreceiver') then 0
+      when exists (select from pg_stat_activity where backend_type = 'startup' and wait_event = 'RecoveryRetrieveRetryInterval')
+      then still + 1 else 0 end;
+  end loop;
+end $$;
+IDENTIFY_SYSTEM;`;
 const STARVING = 5000;
 
 /** Has the server running as a standby of `upstream`, or of nobody. */
@@ -27,6 +28,7 @@ export async function runStandby(
 ): Promise<void> {
   const role = { standby: true, upstream, listed: instance.ledger.listed };
   const { server, signs } = instance;
+  if (upstream) instance.stillAt = undefined;
   if (server?.isAccepting && !server.isStopping && !instance.isPrimary)
     return instance.configuration.apply(role, signal);
   await instance.stop("immediate");
@@ -45,18 +47,12 @@ export async function runStandby(
  */
 export async function detach(instance: Instance, signal: AbortSignal): Promise<Position> {
   await runStandby(instance, undefined, signal);
-  for (let earlier: string | undefined, pause = 20; ; pause = Math.min(pause * 1.5, 1000)) {
-    const { receiving, waitsFor, paused } = await row<Recovery>(RECOVERY, { signal });
-    if (paused) await sql("select pg_wal_replay_resume()", { signal });
-    const isStill = !receiving && waitsFor === "RecoveryRetrieveRetryInterval";
-    const now = isStill ? await sql("IDENTIFY_SYSTEM", { replication: true, signal }) : undefined;
-    if (now && now === earlier) {
-      const [, timeline, lsn = ""] = now.split("|");
-      return { timeline: Number(timeline), lsn };
-    }
-    earlier = now;
-    await sleep(pause, undefined, { signal });
-  }
+  if (instance.stillAt) return instance.stillAt;
+  const [, timeline, lsn = ""] = (await sql(STAND_STILL, { replication: true, timeout: 0, signal })).split(
+    "|",
+  );
+  instance.stillAt = { timeline: Number(timeline), lsn };
+  return instance.stillAt;
 }
 
 /** The duty during an election. An old primary reports too, as a standby. */

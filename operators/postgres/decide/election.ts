@@ -28,11 +28,18 @@ const TO_ANSWER = 10_000;
 /** Whether the standbys that fail to reach the primary are enough to hold an election. */
 export function isPrimaryLost(state: State): boolean {
   const { ledger, members } = state;
-  const standbys = members.filter((each) => ledger.proof.names.includes(each.name) && isAlive(each));
-  const witnesses = standbys.filter(({ report }) => report?.primaryLost && report.state === "catchingUp");
+  const standbys = members.filter((each) => ledger.proof.names.includes(each.name) && canStand(each));
+  // The Service drops a Pod whose node is lost, even if the standbys still reach it.
+  const witnesses = primaryOf(state).nodeLost
+    ? standbys
+    : standbys.filter(({ report }) => report?.primaryLost);
   if (witnesses.length === 0 || ledger.upgrade?.stage === "running") return false;
-  if (!needsProof(state)) return witnesses.length === standbys.filter(({ pod }) => pod?.ready).length;
-  return isEnough(ledger.proof, witnesses);
+  return needsProof(state) ? isEnough(ledger.proof, witnesses) : witnesses.length === standbys.length;
+}
+
+/** It runs as a standby, so it could say how far its log goes. */
+function canStand(member: Member): boolean {
+  return isAlive(member) && ["catchingUp", "streaming", "detached"].includes(member.report?.state ?? "");
 }
 
 /** Any set of standbys that acknowledged a commit has one of these in it. */
@@ -80,10 +87,7 @@ function causeOfElection(state: State): string | undefined {
     return "it was not promoted in time";
   const isRestarting = isAlive(primary) && now - (primary.restartedAt ?? -Infinity) < TO_RESTART;
   if (lostFor >= milliseconds(spec.failover.after) && !isRestarting) return "the standbys cannot reach it";
-  const hasSurvivor = members.some(
-    (each) =>
-      each !== primary && isAlive(each) && each.report?.state === "catchingUp" && each.report.primaryLost,
-  );
+  const hasSurvivor = members.some((each) => each !== primary && canStand(each) && each.report?.primaryLost);
   return isLossAccepted(state) && hasSurvivor ? "it is lost, and the loss of data was accepted" : undefined;
 }
 
@@ -218,15 +222,9 @@ export function awaitPrimary(state: State): Step | undefined {
   if (handover && now - handover.since < TO_FENCE)
     return { reason: "Electing", message: "The standbys are reporting how far their logs go." };
 
-  const absent = members.filter(
-    (each) =>
-      proof.names.includes(each.name) &&
-      !(
-        isAlive(each) &&
-        ["catchingUp", "detached", "streaming"].includes(each.report?.state ?? "") &&
-        hasOwnVolume(each)
-      ),
-  );
+  const vouching = members.filter((each) => proof.names.includes(each.name));
+  const present = vouching.filter((each) => canStand(each) && hasOwnVolume(each));
+  const absent = vouching.filter((each) => !present.includes(each));
   const isGone = primary.report?.state === "empty" || (!primary.volume && primary.claim !== undefined);
   const own = `${primary.name}: ${troubleOf(primary)}.`;
   if (proof.names.length === 0 && isGone)
@@ -235,8 +233,7 @@ export function awaitPrimary(state: State): Step | undefined {
       message: `${own} No other instance has a copy: restore a backup into a new cluster.`,
       manner: "blocked",
     };
-  if (absent.length === 0 || proof.names.length - absent.length + proof.acks > proof.names.length)
-    return { reason: "PrimaryStarting", message: own };
+  if (absent.length === 0 || isEnough(proof, present)) return { reason: "PrimaryStarting", message: own };
   return {
     reason: "CannotProveSafety",
     message: `${own} No standby is promoted, since an acknowledged commit could be only on those that do not answer. ${troublesOf(absent)} If they are gone for good, set spec.failover.acceptDataLossOnTimeline to ${timeline}.`,

@@ -7,9 +7,12 @@ export function primaryOf({ members, ledger }: State): Member {
   return members.find(({ name }) => name === ledger.primary) as Member;
 }
 
-/** Its agent is running, as far as Kubernetes knows, so its report is no relic. */
+const ACCEPTING = ["primary", "streaming", "catchingUp", "detached"];
+
+/** What Kubernetes knows of its Pod agrees with its report, so that is no relic of an agent that has died. */
 export function isAlive({ pod, report, nodeLost }: Member): boolean {
-  return Boolean(report && pod?.started && !pod.terminating && !nodeLost);
+  if (!report || !pod?.started || pod.terminating || nodeLost) return false;
+  return pod.ready || !ACCEPTING.includes(report.state);
 }
 
 /** The primary says that it takes connections. */
@@ -72,6 +75,7 @@ export function troubleOf({ pod, report, nodeLost, volume, claim, node }: Member
   if (!volume && claim) return "its volume claim is gone";
   if (!pod || pod.terminating) return pod ? "its Pod is ending" : "it has no Pod";
   if (pod.problem || !report) return pod.problem ?? "its agent has not reported";
+  if (!pod.ready && ACCEPTING.includes(report.state)) return "its Pod is not ready";
   if (report.problem) return report.problem.replace(/\.$/, "");
   return report.primaryLost && report.state !== "empty"
     ? "it cannot reach the primary"

@@ -10,6 +10,7 @@ export interface SqlOptions {
   readonly values?: Readonly<Record<string, string | number>>;
   /** In milliseconds; 0 for none. */
   readonly timeout?: number;
+  /** Allows the replication protocol's commands too. */
   readonly replication?: boolean;
   readonly signal?: AbortSignal;
 }
@@ -62,7 +63,7 @@ export async function sql(script: string, options: SqlOptions = {}): Promise<str
     host: PATHS.run,
     user: "postgres",
     ...remote,
-    ...(replication && { replication: "true" }),
+    ...(replication && { replication: "database" }),
   };
   const variables = Object.entries(values).map(([name, value]) => `--set=${name}=${value}`);
   const limit = new AbortController();
