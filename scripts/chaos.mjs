@@ -1,4 +1,4 @@
-// Runs seeded random faults against the shipped operators, on real nodes. See docs/etcd.md.
+// Runs seeded random faults against the shipped operators, on real nodes. See docs/etcd-design.md and docs/postgres-design.md.
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { Command, InvalidArgumentError } from "commander";
