@@ -1,8 +1,20 @@
 import { fileURLToPath } from "node:url";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 const source = fileURLToPath(new URL("./src", import.meta.url));
 const named = (suffix: string): string[] => [`{src,test,examples,bench,operators}/**/*.${suffix}`];
+
+/** These need the etcd operator to themselves, so they take turns. The other end-to-end files run beside them. */
+const WITH_ETCD = ["operators/{etcd,prometheus}/*.e2e.test.ts", "test/e2e/lifecycle.e2e.test.ts"];
+const ALONE = named("alone.e2e.test.ts");
+const onNodes = (
+  name: string,
+  include: string[],
+  exclude: string[] = [],
+): TestProjectInlineConfiguration => ({
+  extends: true,
+  test: { name, include, exclude, maxWorkers: 1, testTimeout: 900_000 },
+});
 
 export default defineConfig({
   resolve: {
@@ -44,16 +56,9 @@ export default defineConfig({
         extends: true,
         test: { name: "debian", include: named("debian.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
-      {
-        extends: true,
-        test: {
-          name: "e2e",
-          include: named("e2e.test.ts"),
-          maxWorkers: 1,
-          testTimeout: 600_000,
-          globalSetup: "test/e2e/cluster.ts",
-        },
-      },
+      onNodes("e2e-etcd", WITH_ETCD),
+      onNodes("e2e", named("e2e.test.ts"), [...WITH_ETCD, ...ALONE]),
+      onNodes("e2e-alone", ALONE),
       {
         extends: true,
         test: {
@@ -63,7 +68,6 @@ export default defineConfig({
           // Each of its waits has a limit of its own.
           testTimeout: 0,
           disableConsoleIntercept: true,
-          globalSetup: "test/e2e/cluster.ts",
         },
       },
     ],

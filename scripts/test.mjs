@@ -1,6 +1,7 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
 // With --corpus, --debian, --bench, --chaos or --e2e first, it runs that suite instead.
-import { spawnSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -9,14 +10,17 @@ import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/f
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
-// Each inner list of projects is one run, so that a shared cluster has stopped before tests start their own.
+// A suite is stages, which take turns so that a shared cluster has stopped before tests start their own.
+// A stage's runs go side by side, and each is one vitest for some projects.
+const USUAL = [["unit cluster"], ["standalone"]];
+const ON_NODES = [["e2e-etcd", "e2e"], ["e2e-alone"]];
 const SUITES = {
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],
   "--bench": [["bench"]],
   "--chaos": [["chaos"]],
   // "nodes" tests the local cluster itself, which whoever names another cluster may be unable to run.
-  "--e2e": process.env.SETPOINT_TEST_KUBECONFIG ? [["e2e"]] : [["nodes"], ["e2e"]],
+  "--e2e": process.env.SETPOINT_TEST_KUBECONFIG ? ON_NODES : [["nodes"], ...ON_NODES],
 };
 const suite = Object.hasOwn(SUITES, process.argv[2]) ? process.argv[2] : undefined;
 const filters = process.argv.slice(suite ? 3 : 2);
@@ -43,22 +47,39 @@ try {
 
 const reports = await ownedFolder();
 const total = { passed: 0, failed: 0, skipped: 0 };
-for (const projects of SUITES[suite] ?? [["unit", "cluster"], ["standalone"]]) {
+let nodes;
+let isInterrupted = false;
+// Ctrl-C reaches the runs too, and the cluster is then removed.
+process.on("SIGINT", () => (isInterrupted = true));
+try {
+  for (const runs of SUITES[suite] ?? USUAL) {
+    if (/^(e2e|chaos)/.test(runs[0])) nodes ??= await (await import("./e2e/cluster.mjs")).clusterForTests();
+    if (!isInterrupted) await Promise.all(runs.map((projects) => run(projects.split(" "))));
+    if (isInterrupted) break;
+  }
+} catch (error) {
+  console.error(error.name === "SetpointError" || error.status ? error.message : error);
+  total.failed++;
+} finally {
+  await nodes?.release();
+  await reports.remove();
+}
+
+async function run(projects) {
   const report = join(reports.path, `${projects[0]}.json`);
-  const { status, signal } = spawnSync(
+  const flags = ["--passWithNoTests", "--reporter=default", "--reporter=json", `--outputFile.json=${report}`];
+  const child = spawn(
     process.execPath,
     [
       "node_modules/vitest/vitest.mjs",
       "run",
       ...filters,
-      ...projects.map((project) => `--project=${project}`),
-      "--passWithNoTests",
-      "--reporter=default",
-      "--reporter=json",
-      `--outputFile.json=${report}`,
+      ...projects.map((each) => `--project=${each}`),
+      ...flags,
     ],
-    { stdio: "inherit", env },
+    { stdio: "inherit", env: { ...env, ...(nodes && { SETPOINT_TEST_KUBECONFIG: nodes.kubeconfig }) } },
   );
+  const [status, signal] = await once(child, "exit");
   const files = existsSync(report) ? JSON.parse(readFileSync(report, "utf8")).testResults : [];
   const before = total.failed;
   for (const file of files) {
@@ -69,12 +90,11 @@ for (const projects of SUITES[suite] ?? [["unit", "cluster"], ["standalone"]]) {
     total.failed += count("failed") || Number(file.status === "failed");
   }
   if (status !== 0 && total.failed === before) total.failed++;
-  if (signal || status === 130) break;
+  if (signal || status === 130) isInterrupted = true;
 }
-await reports.remove();
 
 if (total.passed + total.failed === 0) console.error("No test ran: check the filter.");
 console.log(
   `${total.passed} passed, ${total.failed} failed${total.skipped ? `, ${total.skipped} skipped` : ""}`,
 );
-process.exitCode = total.failed === 0 && total.passed > 0 ? 0 : 1;
+process.exitCode = total.failed === 0 && total.passed > 0 && !isInterrupted ? 0 : 1;

@@ -81,7 +81,7 @@ test.concurrent("both kinds of upgrade keep every row, and a bad change stops at
 
   await rig.change({ parameters: { work_mem: "lots" } });
   expect(await rig.condition("Stalled", "True", "RolloutStuck")).toMatch(
-    /^basic-1: invalid value for parameter "work_mem"/,
+    /^basic-pg-1: invalid value for parameter "work_mem"/,
   );
   await rig.change({ parameters: { work_mem: "9MB", max_connections: 150, application_name: "it's\n'\\" } });
   await rig.expectWhole();

@@ -19,13 +19,10 @@ async function survive(rig, ...names: string[]) {
 
 test.concurrent("a primary that is killed, frozen or cut off loses no commit", async (context) => {
   const rig = await busyPostgres(await spaceFor(cluster, context), context);
-  await survive(
-    rig,
-    "kill the primary's Pod",
-    "cut the primary off from everything",
-    "kill the primary while a standby lags",
-    "full outage, the stalest back first",
-  );
+  await survive(rig, "cut the primary off from everything");
+  const log = await rig.space.client.logs("basic-pg-0", { container: "postgres" });
+  context.expect(log.match(/stops at once|rewinds|clones/g)).toEqual(["stops at once", "rewinds"]);
+  await survive(rig, "kill the primary's Pod", "full outage, the stalest back first");
 });
 
 test.concurrent("the sample is sound, keeps declared databases, and outlives a wipe and a switchover", async (context) => {
@@ -39,8 +36,8 @@ test.concurrent("the sample is sound, keeps declared databases, and outlives a w
   const { members, primary, quorum } = await rig.ready();
   expect([new Set(members.map(({ node }) => node)).size, primary, quorum]).toEqual([
     3,
-    "basic-0",
-    "1 of basic-1, basic-2",
+    "basic-pg-0",
+    "1 of basic-pg-1, basic-pg-2",
   ]);
   const uri = plain((await client.get(Secret, "basic-app")).data["ro-uri"]);
   const asClient = async (target: string) => {

@@ -18,6 +18,8 @@ export const ROLE_LABEL = "postgres.setpoint.dev/role";
 export const SET_ASIDE_LABEL = "postgres.setpoint.dev/set-aside";
 /** A digest of what a Pod was made from. */
 export const LAUNCH_ANNOTATION = "postgres.setpoint.dev/launch";
+/** The class that the spec gave when a claim was made. */
+export const CLASS_ANNOTATION = "postgres.setpoint.dev/class";
 export const SWITCH_ANNOTATION = "postgres.setpoint.dev/switch-to";
 
 export interface Place {
@@ -33,15 +35,20 @@ export function labelsOf(cluster: string, component?: "instance" | "backup" | "d
   };
 }
 
-type Part = "rw" | "ro" | "peers" | "ledger" | "brief" | "passwords" | "server" | "ca" | "app" | "agent";
+type Part =
+  "rw" | "ro" | "peers" | "ledger" | "brief" | "passwords" | "server" | "ca" | "app" | "agent" | "instances";
 
-/** Of one of a cluster's objects. None can clash with an etcd cluster's, or with an instance's. */
+/** Of one of a cluster's objects. None can clash with those of an etcd cluster of the same name. */
 export function nameOf(cluster: string, part: Part): string {
   return ["rw", "ro", "app"].includes(part) ? `${cluster}-${part}` : `${cluster}-pg-${part}`;
 }
 
+export function instanceName(cluster: string, number: number): string {
+  return `${cluster}-pg-${number}`;
+}
+
 export function reportName(instance: string): string {
-  return `${instance}-pg-report`;
+  return `${instance}-report`;
 }
 
 export function serviceHost({ name, namespace }: Place, part: "rw" | "ro" | "peers"): string {

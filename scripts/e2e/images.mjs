@@ -81,8 +81,8 @@ async function monitoringImages(shell) {
   return images;
 }
 
-/** Writes each image's archive into the folder, and resolves to their paths. */
-export async function buildImages(folder) {
+/** Writes each image's archive into the folder, and hands it to `use`. */
+export async function buildImages(folder, use) {
   const debian = await debianPrograms({ packages: ["busybox-static", "docker-registry", "nginx"] });
   const busybox = debian.path("busybox");
   const applets = execFileSync(busybox, ["--list"], { encoding: "utf8" }).split("\n");
@@ -113,10 +113,9 @@ export async function buildImages(folder) {
     ...(await postgresImages(shell)),
     seaweedfs: { name: "chrislusf/seaweedfs:4.18", programs: { "/usr/bin/weed": await programPath(WEED) } },
   };
-  const archives = [];
   for (const [name, image] of Object.entries(images)) {
-    archives.push(join(folder, `${name}.tar`));
-    await writeProgramImage(archives.at(-1), image);
+    const archive = join(folder, `${name}.tar`);
+    await writeProgramImage(archive, image);
+    await use(archive);
   }
-  return archives;
 }

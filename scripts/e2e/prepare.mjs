@@ -1,4 +1,6 @@
-import { execFileSync } from "node:child_process";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { connect } from "../../dist/client/index.js";
 import { machinesOf } from "../../dist/testing/faults/machines.js";
@@ -15,9 +17,14 @@ const OPERATORS = ["examples/app", "examples/cronjob", "etcd", "prometheus", "po
 export const MARK = "for-e2e";
 
 /** Runs a command of the CLI, and gives its standard output. It has said why if it throws. */
-export function setpoint(...args) {
-  const options = { cwd: ROOT, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] };
-  return execFileSync(process.execPath, ["dist/cli/main.js", ...args], options).trim();
+export async function setpoint(...args) {
+  const child = spawn(process.execPath, ["dist/cli/main.js", ...args], {
+    cwd: ROOT,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const [output, [status]] = await Promise.all([text(child.stdout), once(child, "close")]);
+  if (status !== 0) throw Object.assign(new Error(`"setpoint ${args.join(" ")}" failed.`), { status });
+  return output.trim();
 }
 
 /** Gives a cluster the test images. */
@@ -29,9 +36,10 @@ export async function loadImages(kubeconfig) {
     if (!machines)
       throw new SetpointError("These tests need nodes on this machine: name a local, kind or k3d cluster.");
     // Without apt, the nodes pull the real images.
-    for (const archive of hasApt(settingOf()) ? await buildImages(scratch.path) : []) {
-      console.error(`Loaded ${await loadImage(machines, archive)}`);
-    }
+    if (hasApt(settingOf()))
+      await buildImages(scratch.path, async (archive) =>
+        console.error(`Loaded ${await loadImage(machines, archive)}`),
+      );
   } finally {
     client.close();
     await scratch.remove();
@@ -40,11 +48,16 @@ export async function loadImages(kubeconfig) {
 
 /** Gives a cluster the test images and every shipped operator. */
 export async function prepare(kubeconfig) {
-  await loadImages(kubeconfig);
-  for (const operator of OPERATORS) console.error(setpoint("deploy", operator, "--kubeconfig", kubeconfig));
-  // As a bundle, so that its webhook runs on a certificate from the installer. A reinstall gets today's code.
-  const place = ["-n", "lifecycle", "--kubeconfig", kubeconfig];
-  if (JSON.parse(setpoint("list", "-o", "json", ...place)).installations.length > 0)
-    setpoint("uninstall", "lifecycle", ...place);
-  console.error(setpoint("install", "lifecycle", "--catalog", "builtin", ...place));
+  const deploying = async () => {
+    for (const operator of OPERATORS)
+      console.error(await setpoint("deploy", operator, "--kubeconfig", kubeconfig));
+    // As a bundle, so that its webhook runs on a certificate from the installer. A reinstall gets today's code.
+    const place = ["-n", "lifecycle", "--kubeconfig", kubeconfig];
+    if (JSON.parse(await setpoint("list", "-o", "json", ...place)).installations.length > 0)
+      await setpoint("uninstall", "lifecycle", ...place);
+    console.error(await setpoint("install", "lifecycle", "--catalog", "builtin", ...place));
+  };
+  // Neither is left running when the other fails.
+  for (const outcome of await Promise.allSettled([loadImages(kubeconfig), deploying()]))
+    if (outcome.status === "rejected") throw outcome.reason;
 }

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { MARK, prepare, setpoint } from "./prepare.mjs";
 
 try {
-  const kubeconfig = setpoint("cluster", "up", "--nodes", "3");
+  const kubeconfig = await setpoint("cluster", "up", "--nodes", "3");
   writeFileSync(join(dirname(kubeconfig), MARK), "");
   await prepare(kubeconfig);
   console.error('"npm run e2e:down" removes the cluster. Its kubeconfig:');

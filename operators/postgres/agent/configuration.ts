@@ -72,7 +72,8 @@ export class Configuration {
     const lowers = Object.entries(this.#limits?.values ?? {}).some(
       ([name, value]) => pending.includes(name) && Number(this.#inUse?.[name]) < value,
     );
-    if (pending.length === 0 && !problem) save(LAST_GOOD, JSON.stringify(this.#inUse));
+    const isNew = digestOf(lastGood() ?? null) !== digestOf(this.#inUse);
+    if (isNew && pending.length === 0 && !problem) save(LAST_GOOD, JSON.stringify(this.#inUse));
     this.#instance.note({ tls: epoch, parameters: { digest, pending, lowers, problem } });
   }
 

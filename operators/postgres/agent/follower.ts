@@ -107,6 +107,7 @@ export class Follower {
         "It has WAL that the primary lacks, on the primary's own timeline, so it is left as it is.",
       );
     if (verdict === "diverged") {
+      console.error("agent: its log went past the fork, so it rewinds");
       instance.say({ state: "rewinding" });
       await rewind(instance, signal);
     }
@@ -114,6 +115,7 @@ export class Follower {
   }
 
   async #clone(): Promise<void> {
+    console.error("agent: it has no copy that it can use, so it clones the primary");
     this.#instance.say({ state: "cloning" });
     await clone(this.#instance, this.#signal);
     save(FITS, this.#line);

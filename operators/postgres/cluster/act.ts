@@ -6,7 +6,7 @@ import { primaryOf } from "../decide/facts.ts";
 import type { Act } from "../decide/state.ts";
 import { PostgresCluster } from "../kinds/cluster.ts";
 import { type Entry, type Ledger, majorOf } from "../ledger.ts";
-import { labelsOf, ROLE_LABEL, SET_ASIDE_LABEL, SWITCH_ANNOTATION } from "../names.ts";
+import { CLASS_ANNOTATION, labelsOf, ROLE_LABEL, SET_ASIDE_LABEL, SWITCH_ANNOTATION } from "../names.ts";
 import { type Ctx, dataOptions } from "./context.ts";
 import { instancePod } from "./instance-pod.ts";
 import { named, type Sight } from "./observe.ts";
@@ -39,7 +39,8 @@ async function change(act: Act, means: Means): Promise<unknown> {
   switch (act.do) {
     case "start":
       if (!claim) {
-        const metadata = { name, labels: labelsOf(state.name, "instance") };
+        const annotations = { [CLASS_ANNOTATION]: cluster.spec.storage.className ?? "" };
+        const metadata = { name, labels: labelsOf(state.name, "instance"), annotations };
         await ctx.create(
           PersistentVolumeClaim,
           { metadata, spec: claimSpecOf(cluster, means) },

@@ -13,6 +13,7 @@ import type { Verdict } from "../tasks/messages.ts";
 import { type Ctx, dataOptions } from "./context.ts";
 import { newLineage } from "./open-ledger.ts";
 import { taskName } from "./task-pods.ts";
+import { isUnfit } from "./volumes.ts";
 import { sourceOf, wantedOf } from "./wanted.ts";
 
 /** The state for the rules, and the very objects that it was read from, for the acts. */
@@ -52,7 +53,11 @@ export async function observe(cluster: PostgresCluster, ledger: Ledger, ctx: Ctx
     return {
       ...entry,
       pod: view,
-      volume: claim && { uid: claim.metadata.uid, deleting: claim.metadata.deletionTimestamp !== undefined },
+      volume: claim && {
+        uid: claim.metadata.uid,
+        deleting: claim.metadata.deletionTimestamp !== undefined,
+        unfit: isUnfit(claim, cluster),
+      },
       report: report?.pod === uid && report?.epoch === ledger.epoch ? report : undefined,
       nodeLost: nodeName !== undefined && !isUp && !view?.ready,
       cordoned: node?.spec?.unschedulable ?? false,

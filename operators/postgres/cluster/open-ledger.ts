@@ -4,7 +4,7 @@ import { PersistentVolumeClaim } from "setpoint/kinds";
 import { openLedger, type Ledger as Stored } from "setpoint/stateful";
 import type { PostgresCluster } from "../kinds/cluster.ts";
 import { type Ledger, ledgerSchema, majorOf } from "../ledger.ts";
-import { labelsOf, nameOf } from "../names.ts";
+import { instanceName, labelsOf, nameOf } from "../names.ts";
 import { type Ctx, dataOptions } from "./context.ts";
 import { sourceOf, wantedOf } from "./wanted.ts";
 
@@ -42,7 +42,7 @@ async function firstLedger(cluster: PostgresCluster, ctx: Ctx): Promise<Ledger> 
   }
   const lineage = newLineage();
   const { launch, parameters, source } = wantedOf(cluster, lineage, await sourceOf(cluster, ctx));
-  const primary = `${metadata.name}-0`;
+  const primary = instanceName(metadata.name, 0);
   return {
     format: 1,
     lineage,

@@ -92,7 +92,7 @@ export async function applyServices({ name, members }: State, ctx: Ctx): Promise
     (each) => isVoter(each) || (isStaying(each) && each.phase === "joined"),
   ).length;
   await ctx.apply(PodDisruptionBudget, {
-    metadata: { name: nameOf(name, "agent"), labels },
+    metadata: { name: nameOf(name, "instances"), labels },
     spec: { selector: { matchLabels: instances }, minAvailable: Math.max(count - 1, 0) },
   });
 }

@@ -3,8 +3,9 @@ import type { PersistentVolumeClaimSpec } from "setpoint/kinds";
 import { bytesOf, growClaim, grownSize, isAlmostFull, quantityOf } from "setpoint/stateful";
 import { isStaying } from "../decide/facts.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
+import { CLASS_ANNOTATION } from "../names.ts";
 import type { Ctx } from "./context.ts";
-import { named, type Sight } from "./observe.ts";
+import type { Sight } from "./observe.ts";
 
 export interface Volume {
   readonly name: string;
@@ -15,7 +16,7 @@ export interface Volume {
 
 export function volumesOf({ state, claims }: Sight): Volume[] {
   return state.members.filter(isStaying).flatMap(({ name, report }) => {
-    const claim = named(claims, name);
+    const claim = claims.find(({ metadata }) => metadata.name === name);
     const capacity = bytesOf(claim?.status?.capacity?.storage ?? 0);
     const { disk, usage } = report ?? {};
     // A volume that is a folder of a larger file system shows that one's figures.
@@ -37,6 +38,11 @@ export function claimSpecOf(cluster: PostgresCluster, sight: Sight): PersistentV
     storageClassName: cluster.spec.storage.className,
     resources: { requests: { storage: quantityOf(wantedSize(cluster, sight)) } },
   };
+}
+
+export function isUnfit({ metadata, spec }: Volume["claim"], cluster: PostgresCluster): boolean {
+  const { className = "" } = cluster.spec.storage;
+  return !spec?.volumeName && (metadata.annotations?.[CLASS_ANNOTATION] ?? className) !== className;
 }
 
 /** Grows each volume in place. A refusal is reported, and holds up nothing else. */

@@ -204,7 +204,7 @@ export function awaitPrimary(state: State): Step | undefined {
   const primary = primaryOf(state);
   if (isServing(state)) return undefined;
   if (!systemID) {
-    const problem = primary.report?.problem ?? primary.pod?.problem;
+    const problem = primary.report?.problem ?? (primary.pod?.node && primary.pod.problem);
     if (problem)
       return {
         reason: ledger.source ? "RestoreFailed" : "StartFailed",

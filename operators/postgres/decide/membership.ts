@@ -1,6 +1,7 @@
 // Which instances there are, and which of them commits wait for. These rules run only under a serving primary.
 import { milliseconds } from "setpoint";
 import type { Entry } from "../ledger.ts";
+import { instanceName } from "../names.ts";
 import { switchOver } from "./election.ts";
 import { isHealthy, isStaying, isVoter, primaryOf, record, troublesOf, withEntry } from "./facts.ts";
 import { acksFor } from "./notes.ts";
@@ -87,7 +88,7 @@ export function add(state: State): Step | undefined {
   const needsVoter = ledger.instances.filter(isVoter).length < votersWanted(state);
   if (!needsVoter && readers >= ledger.readers.count) return undefined;
   const entry: Entry = {
-    name: `${state.name}-${ledger.next}`,
+    name: instanceName(state.name, ledger.next),
     reader: !needsVoter,
     phase: "joining",
     launch,

@@ -21,7 +21,7 @@ function promoted(state: State): Partial<Ledger> {
   const isUp = report?.state === "primary" && !ledger.handover;
   return {
     archive: wanted.archive,
-    ...(!ledger.systemID && !isUp && { source: wanted.source }),
+    ...(!ledger.systemID && !isUp && { source: wanted.source, locale: state.spec.locale }),
     ...(isUp && {
       systemID: ledger.systemID ?? report.systemID,
       timeline: Math.max(ledger.timeline, report.timeline ?? 0),

@@ -38,6 +38,14 @@ function isSettling({ ledger, now }: State): boolean {
 }
 
 export function tendPods(state: State): Step | undefined {
+  const member = state.members.find(({ volume }) => volume?.unfit && !volume.deleting)?.name;
+  if (member) {
+    const acts: Act[] = [
+      { do: "deleteVolume", member },
+      { do: "stop", member },
+    ];
+    return { reason: "ReplacingClaim", message: `Replacing the unbound claim of ${member}.`, acts };
+  }
   const acts = state.members.flatMap((member) => actOn(state, member) ?? []);
   const told = acts.map((act) => `${act.do === "start" ? "Starting" : "Stopping"} ${act.member}.`);
   return acts.length > 0

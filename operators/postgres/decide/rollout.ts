@@ -44,7 +44,7 @@ export function mendPrimary(state: State): Step | undefined {
   return {
     reason: "Updating",
     message: `Updating ${primary.name}.`,
-    acts: [record(state, { ...instances, major, locale: state.spec.locale })],
+    acts: [record(state, { ...instances, major })],
   };
 }
 

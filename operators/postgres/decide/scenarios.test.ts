@@ -8,7 +8,7 @@ function settled(spec = {}) {
 }
 
 function strike(world: World, fault, ...numbers: number[]) {
-  for (const number of numbers) world.instances.get(`db-${number}`).faults.add(fault);
+  for (const number of numbers) world.instances.get(`db-pg-${number}`).faults.add(fault);
 }
 
 test.each([
@@ -41,14 +41,14 @@ test("a lost node's instance is forgotten only once its successor has caught up"
   world.now += 300_000;
   const proofs = new Set<string>();
   while (world.round()) proofs.add(world.ledger.proof.names.join(" "));
-  expect([...proofs]).toEqual(["db-1 db-2", "db-1 db-2 db-3", "db-2 db-3"]);
+  expect([...proofs]).toEqual(["db-pg-1 db-pg-2", "db-pg-1 db-pg-2 db-pg-3", "db-pg-2 db-pg-3"]);
 });
 
 test("a primary whose node is lost is replaced, though the standbys still reach it", () => {
   const world = settled();
   strike(world, "kubelet", 0);
   world.settle();
-  expect([world.ledger.primary, world.wrongs]).toEqual(["db-1", []]);
+  expect([world.ledger.primary, world.wrongs]).toEqual(["db-pg-1", []]);
 });
 
 test("consent to a loss holds for one timeline, and keeps the volumes of those that did not answer", () => {
@@ -56,7 +56,7 @@ test("consent to a loss holds for one timeline, and keeps the volumes of those t
   strike(world, "frozen", 0, 1);
   expect(world.settle()).toBeUndefined();
   expect(world.acts.filter((act) => ["setAside", "deleteVolume"].includes(act.do))).toEqual(
-    ["db-0", "db-1"].map((member) => ({ do: "setAside", member })),
+    ["db-pg-0", "db-pg-1"].map((member) => ({ do: "setAside", member })),
   );
   strike(world, "frozen", 2, 3);
   expect([world.settle().reason, world.promotions]).toEqual(["CannotProveSafety", 1]);
@@ -64,11 +64,11 @@ test("consent to a loss holds for one timeline, and keeps the volumes of those t
 
 test("a target that lacks the shutdown checkpoint is passed over", () => {
   const world = settled();
-  world.spec = { ...world.spec, switchTo: "db-2" };
+  world.spec = { ...world.spec, switchTo: "db-pg-2" };
   world.reconcile();
   strike(world, "peers", 2);
   world.settle();
-  expect(world.ledger.primary).toBe("db-1");
+  expect(world.ledger.primary).toBe("db-pg-1");
 });
 
 test("a bad image stops at one standby, which alone is changed again", () => {
@@ -77,7 +77,10 @@ test("a bad image stops at one standby, which alone is changed again", () => {
   expect(world.settle()).toMatchObject({ reason: "RolloutStuck", manner: "blocked" });
   world.spec = { ...world.spec, image: undefined };
   expect(world.settle()).toBeUndefined();
-  expect(world.acts.filter((act) => act.do === "stop").map(({ member }) => member)).toEqual(["db-1", "db-1"]);
+  expect(world.acts.filter((act) => act.do === "stop").map(({ member }) => member)).toEqual([
+    "db-pg-1",
+    "db-pg-1",
+  ]);
 });
 
 test("readers follow the load within their limit, and no commit waits for them", () => {
@@ -85,7 +88,7 @@ test("readers follow the load within their limit, and no commit waits for them",
     autopilot: { replaceAfter: "5m", maxReaders: 2, queriesPerStandby: 4, removeReadersAfter: "10m" },
   });
   const sizeAt = (load: number, minutes = 0) => {
-    world.instances.get("db-1").load = load;
+    world.instances.get("db-pg-1").load = load;
     world.settle();
     world.now += minutes * 60_000;
     world.settle();
@@ -94,7 +97,7 @@ test("readers follow the load within their limit, and no commit waits for them",
   expect([sizeAt(8), sizeAt(9), sizeAt(99), sizeAt(0, 5), sizeAt(0, 5), sizeAt(0, 10)]).toEqual([
     3, 4, 5, 5, 4, 3,
   ]);
-  expect(world.ledger.listed).toMatchObject({ names: ["db-1", "db-2"], acks: 1 });
+  expect(world.ledger.listed).toMatchObject({ names: ["db-pg-1", "db-pg-2"], acks: 1 });
 });
 
 test("an asynchronous cluster promotes what answers, but only after its primary has had time to stop", () => {
@@ -102,6 +105,6 @@ test("an asynchronous cluster promotes what answers, but only after its primary 
   strike(world, "frozen", 0, 1);
   const began = world.now;
   while (world.promotions === 0 && world.now < began + 60_000) world.round();
-  expect(world.ledger.primary).toBe("db-2");
+  expect(world.ledger.primary).toBe("db-pg-2");
   expect(world.now - began).toBeGreaterThan(12_000);
 });

@@ -15,7 +15,8 @@ export interface PodView extends PodState {
 
 export interface Member extends Entry {
   readonly pod?: PodView;
-  readonly volume?: { readonly uid: string; readonly deleting: boolean };
+  /** It is `unfit` if it never got a volume, and the spec has another class by now. */
+  readonly volume?: { readonly uid: string; readonly deleting: boolean; readonly unfit: boolean };
   /** From this very Pod, and in this epoch. */
   readonly report?: Report;
   readonly nodeLost: boolean;

@@ -195,6 +195,7 @@ export const PostgresCluster = resource({
     { name: "Healthy", jsonPath: ".status.readyInstances" },
     { name: "Primary", jsonPath: ".status.primary" },
     { name: "Version", jsonPath: ".status.version" },
+    { name: "Archiving", jsonPath: '.status.conditions[?(@.type=="Archiving")].status', type: "string" },
     { name: "Last backup", jsonPath: ".status.lastBackup.time", type: "date" },
   ],
 });

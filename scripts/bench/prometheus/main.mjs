@@ -118,10 +118,10 @@ async function measureMemory(client) {
   }
 }
 
-const kubeconfig = setpoint("cluster", "up", "--nodes", "1", "--name", CLUSTER);
+const kubeconfig = await setpoint("cluster", "up", "--nodes", "1", "--name", CLUSTER);
 try {
   await loadImages(kubeconfig);
-  setpoint("deploy", "prometheus", "--kubeconfig", kubeconfig);
+  await setpoint("deploy", "prometheus", "--kubeconfig", kubeconfig);
   const client = (await connect({ kubeconfig })).derive({ namespace: NAME });
   await client.create(Namespace, { metadata: { name: NAME } });
   const spec = { serviceMonitorSelector: {}, kubelets: { scrape: false } };
@@ -131,5 +131,5 @@ try {
   for (const measure of [measureLoad, measureChanges, measureRest, measureMemory]) await measure(client);
   client.close();
 } finally {
-  setpoint("cluster", "down", "--name", CLUSTER);
+  await setpoint("cluster", "down", "--name", CLUSTER);
 }
