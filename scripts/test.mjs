@@ -1,6 +1,6 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
 // With --corpus, --debian, --bench, --chaos or --e2e first, it runs that suite instead.
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -10,6 +10,7 @@ import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/f
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
+const VITEST = "node_modules/vitest/vitest.mjs";
 // A suite is stages, which take turns so that a shared cluster has stopped before tests start their own.
 // A stage's runs go side by side, and each is one vitest for some projects.
 const USUAL = [["unit cluster"], ["standalone"]];
@@ -53,7 +54,8 @@ let isInterrupted = false;
 process.on("SIGINT", () => (isInterrupted = true));
 try {
   for (const runs of SUITES[suite] ?? USUAL) {
-    if (/^(e2e|chaos)/.test(runs[0])) nodes ??= await (await import("./e2e/cluster.mjs")).clusterForTests();
+    if (/^(e2e|chaos)/.test(runs[0]) && !nodes && hasFiles(runs))
+      nodes = await (await import("./e2e/cluster.mjs")).clusterForTests();
     if (!isInterrupted) await Promise.all(runs.map((projects) => run(projects.split(" "))));
     if (isInterrupted) break;
   }
@@ -65,18 +67,18 @@ try {
   await reports.remove();
 }
 
+/** A filter may leave nothing to start a cluster for. */
+function hasFiles(projects) {
+  const args = [VITEST, "list", "--filesOnly", ...filters, ...projects.map((each) => `--project=${each}`)];
+  return spawnSync(process.execPath, args, { env, encoding: "utf8" }).stdout.trim() !== "";
+}
+
 async function run(projects) {
   const report = join(reports.path, `${projects[0]}.json`);
   const flags = ["--passWithNoTests", "--reporter=default", "--reporter=json", `--outputFile.json=${report}`];
   const child = spawn(
     process.execPath,
-    [
-      "node_modules/vitest/vitest.mjs",
-      "run",
-      ...filters,
-      ...projects.map((each) => `--project=${each}`),
-      ...flags,
-    ],
+    [VITEST, "run", ...filters, ...projects.map((each) => `--project=${each}`), ...flags],
     { stdio: "inherit", env: { ...env, ...(nodes && { SETPOINT_TEST_KUBECONFIG: nodes.kubeconfig }) } },
   );
   const [status, signal] = await once(child, "exit");

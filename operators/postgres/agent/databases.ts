@@ -48,7 +48,10 @@ async function ensure(
   const [first_verifier, second_verifier] = [verifiers[0] ?? "", verifiers[1] ?? ""];
   const values = { name, owner, second: secondLogin(owner), first_verifier, second_verifier };
   const options = { values, timeout: 600_000, signal };
-  if (drop) return void (await sql('drop database if exists :"name" with (force)', options));
+  if (drop) {
+    await sql('drop database if exists :"name" with (force)', options);
+    return;
+  }
   if ((await sql(IS_MIGHTY, options)) === "t")
     throw new Error("Its owner is a superuser, whose password is not handed out.");
   await sql(ENSURE, options);

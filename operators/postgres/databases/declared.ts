@@ -24,7 +24,7 @@ interface Declared extends Pick<PostgresDatabase["spec"], "name" | "owner" | "ex
 interface Tended {
   readonly databases: readonly Database[];
   /** Writes the cluster's own Secret, and says if its own database is not ready. */
-  connect(): Promise<Waiting | undefined>;
+  readonly connect: () => Promise<Waiting | undefined>;
 }
 
 export async function tendDatabases(

@@ -52,7 +52,7 @@ export function movePrimary(state: State): Step | undefined {
 
 /** An instance that is to go stays at work until nothing counts on it. */
 export function retire(state: State): Step | undefined {
-  const { members, ledger, spec } = state;
+  const { members, ledger } = state;
   const standbys = members.filter((each) => each.name !== ledger.primary && isStaying(each));
   const leave = (member: Member, why: string): Step => ({
     reason: "Retiring",
