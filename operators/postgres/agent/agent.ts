@@ -49,6 +49,7 @@ export async function runAgent([cluster = "", name = "", uid = ""]: readonly str
     instance.bell.ring();
     if (!ledger || !brief) return;
     const duty = ledger.major === instance.identity.major ? dutyOf(ledger, name) : "rest";
+    instance.noteHandover();
     // At once, whatever the last duty is in the middle of.
     if (instance.isPrimary && ["stand", "follow"].includes(duty)) void instance.stop("immediate");
     const key = digestOf([ledger.epoch, duty, ledger.source]);

@@ -8,7 +8,7 @@ import { digestOf } from "../messages.ts";
 import { instanceHost, PATHS, slotName } from "../names.ts";
 import { controlOf, save } from "../server/data.ts";
 import { messageOf, run } from "../server/programs.ts";
-import { privateSettings, writeSettings, writeWhole } from "../server/settings.ts";
+import { privateSettings, writeAccess, writeSettings, writeWhole } from "../server/settings.ts";
 import { conninfo, remoteAt, row } from "../server/sql.ts";
 import type { Instance } from "./instance.ts";
 
@@ -113,9 +113,11 @@ export class Configuration {
       writeFileSync(overrides, "");
       this.#loaded = "";
     }
-    const revision = digestOf([settings, brief.tls]);
+    const admitsClients = !role.standby || !this.#instance.isJustDeposed;
+    const revision = digestOf([settings, brief.tls, admitsClients]);
     if (revision !== this.#written) {
       this.writeKeys();
+      writeAccess(admitsClients);
       writeSettings("postgresql", { ...settings, "setpoint.revision": revision });
       this.#written = revision;
     }

@@ -24,6 +24,7 @@ export class Follower {
   /** Where the primary was when this began to stream. It has caught up once it is there. */
   #goal: bigint | undefined;
   #slotsDue = 0;
+  #admitsClients = false;
   #isCondemned = false;
   #failedStarts = 0;
 
@@ -41,7 +42,7 @@ export class Follower {
     const isUsable = (await instance.hasData()) && !this.#isCondemned;
     if (isUsable) await this.#run();
     if (isUsable && this.#fits && (await this.#isStreaming()))
-      return instance.standing.state === "streaming" ? STEADY : EAGER;
+      return instance.standing.state === "streaming" ? STEADY : 2 * EAGER;
 
     const { primary, lost, problem } = await askPrimary(instance, signal);
     instance.say({ state: isUsable ? "catchingUp" : "empty", primaryLost: lost, problem });
@@ -65,6 +66,7 @@ export class Follower {
   async #run(): Promise<void> {
     const instance = this.#instance;
     const wasRunning = instance.server?.isAccepting;
+    this.#admitsClients = !instance.isJustDeposed;
     if (!wasRunning) instance.say({ state: "starting", primaryLost: undefined });
     try {
       await runStandby(instance, this.#fits ? instance.ledger.primary : undefined, this.#signal);
@@ -89,7 +91,7 @@ export class Follower {
         await tendSlots(instance, signal, { ...primary.slots, ...this.#primarysSlot(primary) });
       }
     }
-    const hasCaughtUp = this.#goal !== undefined && offsetOf(received) >= this.#goal;
+    const hasCaughtUp = this.#goal !== undefined && offsetOf(received) >= this.#goal && this.#admitsClients;
     instance.say({ state: hasCaughtUp ? "streaming" : "catchingUp", primaryLost: false, problem: undefined });
     return true;
   }

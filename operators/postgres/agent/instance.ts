@@ -30,6 +30,8 @@ const SIGNS: Record<Sign, RegExp> = {
   wrongBranch: /is not a child of/,
   starved: /waiting for WAL to become available/,
 };
+/** For the nodes to hear that the Service has another Pod. */
+const TO_REROUTE = 3000;
 const LINK_NEWS = /replication terminated|could not receive data|terminating walreceiver|started streaming/;
 
 export class Instance {
@@ -48,6 +50,7 @@ export class Instance {
   standing: Standing = { state: "starting" };
   lasting: Lasting;
   #server: Postmaster | undefined;
+  #deposedAt = -Infinity;
 
   constructor(identity: Identity, link: Link) {
     this.identity = identity;
@@ -97,6 +100,21 @@ export class Instance {
     if (this.data.exists) return true;
     await this.stop("immediate");
     return false;
+  }
+
+  /** Call it at each change of the ledger. */
+  noteHandover(): void {
+    const { primary, handover, promotion, lastHandover } = this.ledger;
+    const { name } = this.identity;
+    const isLeaving = handover ? primary === name : promotion && lastHandover?.from === name;
+    // One that wakes only after the handover has not seen it begin.
+    const wasLeaving = this.#deposedAt === Infinity || (this.isPrimary && primary !== name);
+    if (isLeaving || wasLeaving) this.#deposedAt = isLeaving ? Infinity : performance.now();
+  }
+
+  /** The -rw Service may still lead here, and a pool would keep the read-only connection that it got. */
+  get isJustDeposed(): boolean {
+    return performance.now() - this.#deposedAt < TO_REROUTE;
   }
 
   get isRestartDue(): boolean {

@@ -22,6 +22,8 @@ export function route(state: State): Step | undefined {
 
 function roleOf(state: State, member: Member): Role {
   const { open, handover, promotion, primary } = state.ledger;
+  // After a clean shutdown it refuses clients at once, where an empty Service would leave them hanging.
+  if (member.pod?.role === "primary" && (handover?.shutdown || (promotion && !handover))) return "primary";
   if (member.name === primary)
     return open && handover?.stage !== "electing" && !promotion ? "primary" : "none";
   if (!isStaying(member)) return "none";

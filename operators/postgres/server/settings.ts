@@ -1,5 +1,5 @@
 // The server's settings are kept outside its data, so that no clone, rewind or restore brings another's.
-import { renameSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import type { Parameters } from "../ledger.ts";
 import { PATHS, PORTS } from "../names.ts";
 import { permitted, settingsFile } from "../parameters.ts";
@@ -10,8 +10,8 @@ const ACCESS = `local all all trust
 local replication all trust
 hostssl all postgres all cert
 hostssl replication postgres all cert
-hostssl all all all scram-sha-256
 `;
+const FOR_CLIENTS = "hostssl all all all scram-sha-256\n";
 
 /** For a server that only this Pod can reach, under the user's parameters and then ours. */
 export function privateSettings(parameters: Parameters, more: Parameters = {}): Parameters {
@@ -31,9 +31,13 @@ export function privateSettings(parameters: Parameters, more: Parameters = {}): 
 
 /** Gives the file's path. */
 export function writeSettings(name: string, settings: Parameters): string {
-  writeWhole(`${PATHS.run}/pg_hba.conf`, ACCESS);
-  writeWhole(`${PATHS.run}/pg_ident.conf`, "");
+  if (!existsSync(`${PATHS.run}/pg_hba.conf`)) writeAccess(false);
   return writeWhole(`${PATHS.run}/${name}.conf`, settingsFile(settings));
+}
+
+export function writeAccess(admitsClients: boolean): void {
+  writeWhole(`${PATHS.run}/pg_ident.conf`, "");
+  writeWhole(`${PATHS.run}/pg_hba.conf`, ACCESS + (admitsClients ? FOR_CLIENTS : ""));
 }
 
 export function writeWhole(path: string, content: string): string {

@@ -201,5 +201,9 @@ async function wipeVolume(
       `The claim "${claim}" has no provisioned local volume: wait until a Pod has used it.`,
     );
   }
-  await (await means.machines()).exec(node, ["find", path, "-mindepth", "1", "-delete"]);
+  const machines = await means.machines();
+  // A program that is using it makes and removes files meanwhile.
+  await eventually(() => machines.exec(node, ["find", path, "-mindepth", "1", "-delete"]).then(() => true), {
+    timeout: "10s",
+  });
 }
