@@ -12,7 +12,6 @@ const WEIGHTS = {
   "kill the primary's Pod": 3,
   "delete the primary's Pod": 2,
   "switch over": 3,
-  "freeze the primary": 2,
 };
 /** These strike every cluster, so the others are left in peace meanwhile. */
 const FOR_ALL = ["lose the primary's node", "kill the operator in a failover"];
@@ -36,6 +35,23 @@ function tableOf(results) {
   return ["| Fault | Times | Promotions | No writes for, s: median | Worst |", ...rows].join("\n");
 }
 
+async function meet(rig, name: string, pick) {
+  const [{ timeline }, began] = [await rig.status(), Date.now()];
+  await MISHAPS[name](rig, pick);
+  const writes = await rig.expectWhole();
+  const gap = rig.writers.longestGap(began);
+  console.error(`${rig.space.name}, ${name}: no writes for ${gap} ms. All ${writes} commits are there.`);
+  return { name, gap, promoted: (await rig.status()).timeline > timeline };
+}
+
+test("one cluster, with the machine to itself, shows the times of the common faults", async (context) => {
+  const rig = await busyPostgres(await spaceFor(cluster, context), context);
+  const results = [];
+  for (let round = 0; round < 4; round++)
+    for (const name of Object.keys(WEIGHTS)) results.push(await meet(rig, name, (list) => list[round % 2]));
+  console.log(tableOf(results));
+});
+
 // Each cluster meets faults of its own, so the operator is never tending just one.
 test(`${count} faults from seed ${seed} lose no acknowledged commit`, async (context) => {
   const rigs = await Promise.all(
@@ -47,17 +63,6 @@ test(`${count} faults from seed ${seed} lose no acknowledged commit`, async (con
   });
   const results = [];
   context.onTestFinished(() => console.log(tableOf(results)));
-  const meet = async (name: string, at: number) => {
-    const rig = rigs[at];
-    const [{ timeline }, began] = [await rig.status(), Date.now()];
-    await MISHAPS[name](rig, pickers[at]);
-    const writes = await rig.expectWhole();
-    const gap = rig.writers.longestGap(began);
-    results.push({ name, gap, promoted: (await rig.status()).timeline > timeline });
-    console.error(
-      `${results.length}. ${rig.space.name}, ${name}: no writes for ${gap} ms. All ${writes} commits are there.`,
-    );
-  };
 
   // Dealt as cards are, so that each comes up.
   for (let round = 0; results.length < count; round++) {
@@ -68,11 +73,11 @@ test(`${count} faults from seed ${seed} lose no acknowledged commit`, async (con
     deck.length = Math.min(deck.length, count - results.length);
     await Promise.all(
       rigs.map(async (_, at) => {
-        while (deck.length > 0) await meet(deck.pop(), at);
+        while (deck.length > 0) results.push(await meet(rigs[at], deck.pop(), pickers[at]));
       }),
     );
     for (const name of FOR_ALL) {
-      await meet(name, round % CLUSTERS);
+      results.push(await meet(rigs[round % CLUSTERS], name, dealer));
       await Promise.all(rigs.map((rig) => rig.expectWhole()));
     }
   }

@@ -151,6 +151,8 @@ export class Configuration {
     const source = upstream && {
       ...remoteAt(instanceHost(place, upstream), PATHS.tls),
       application_name: name,
+      // The receiver ignores connect_timeout, and would dial a Pod that is gone for two minutes.
+      tcp_user_timeout: 5000,
     };
     return {
       listen_addresses: "*",
