@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client } from "../client/api.ts";
+import type { Client, SelectOptions } from "../client/api.ts";
 import type { Kind, ObjectOf } from "../schema/kind.ts";
+
+const [FIRST_PAUSE, LONGEST_PAUSE] = [250, 4000];
 
 export interface FollowOptions {
   readonly signal: AbortSignal;
@@ -8,29 +10,51 @@ export interface FollowOptions {
   readonly complain: (error: unknown) => void;
 }
 
-/** For an agent in a Pod: tells of one object as it is now, and after each change, until the signal aborts. */
-export async function followObject<K extends Kind>(
+/** What `followList` tells. */
+export interface ListHearer<T> {
+  /** Everything, at first and after each failure. What is not among these has gone, at a time that is unknown. */
+  listed(objects: readonly T[]): void;
+  changed(object: T): void;
+  deleted(object: T): void;
+}
+
+/** For a program that is no controller: tells of a list, and of each change to it, until the signal aborts. */
+export async function followList<K extends Kind>(
+  client: Client,
+  kind: K,
+  select: SelectOptions,
+  hearer: ListHearer<ObjectOf<K>>,
+  { signal, complain }: FollowOptions,
+): Promise<void> {
+  for (let pause = FIRST_PAUSE; !signal.aborted; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
+    try {
+      let resourceVersion = await client.list(kind, { ...select, signal }).then((list) => {
+        hearer.listed(list.items);
+        return list.resourceVersion;
+      });
+      for (;;) {
+        await client.watch(kind, { ...select, signal, resourceVersion }, (event) => {
+          resourceVersion = event.object.metadata.resourceVersion;
+          pause = FIRST_PAUSE;
+          if (event.type === "DELETED") hearer.deleted(event.object);
+          else if (event.type !== "BOOKMARK") hearer.changed(event.object);
+        });
+      }
+    } catch (error) {
+      if (!signal.aborted) complain(error);
+      await sleep(pause, undefined, { signal }).catch(() => {});
+    }
+  }
+}
+
+/** The same for one object, which a Role that names it allows. */
+export function followObject<K extends Kind>(
   client: Client,
   kind: K,
   name: string,
   hear: (object: ObjectOf<K> | undefined) => void,
-  { signal, complain }: FollowOptions,
+  options: FollowOptions,
 ): Promise<void> {
-  // RBAC that names an object allows only such lists.
-  const options = { fields: `metadata.name=${name}`, signal };
-  let pause = 250;
-  while (!signal.aborted) {
-    try {
-      const { items, resourceVersion } = await client.list(kind, options);
-      hear(items[0]);
-      await client.watch(kind, { ...options, resourceVersion }, (event) => {
-        if (event.type !== "BOOKMARK") hear(event.type === "DELETED" ? undefined : event.object);
-      });
-      pause = 250;
-    } catch (error) {
-      if (!signal.aborted) complain(error);
-      await sleep(pause, undefined, { signal }).catch(() => {});
-      pause = Math.min(pause * 2, 4000);
-    }
-  }
+  const hearer: ListHearer<ObjectOf<K>> = { listed: ([only]) => hear(only), changed: hear, deleted: () => hear(undefined) };
+  return followList(client, kind, { fields: `metadata.name=${name}` }, hearer, options);
 }

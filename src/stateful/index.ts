@@ -3,7 +3,7 @@ export { type Bucket, openBucket, type Uploaded, type UploadOptions } from "./bu
 export { type Certificates, type CertificatesOptions, certificates, type Leaf } from "./certificates.ts";
 export { type ExpectedClaim, holdClaims } from "./claims.ts";
 export { durationWithin, sizeFrom } from "./fields.ts";
-export { type FollowOptions, followObject } from "./follow.ts";
+export { type FollowOptions, followList, followObject, type ListHearer } from "./follow.ts";
 export { type Ledger, type LedgerOptions, openLedger } from "./ledger.ts";
 export { type PodTls, podAgent } from "./pod-agent.ts";
 export { literal, type PodSettings, podSettings, restrictedPod, spreadApart } from "./pod-spec.ts";
@@ -12,4 +12,4 @@ export { type S3Storage, s3Access, s3Storage } from "./s3.ts";
 export { runsAround, stampOf } from "./schedule.ts";
 export { firstStep, type Rule, type Step, takeStep } from "./steps.ts";
 export { asTask, performTask, problemOfTask, resultOfTask } from "./tasks.ts";
-export { bytesOf, growClaim, grownSize, isAlmostFull, quantityOf } from "./volumes.ts";
+export { bytesOf, growClaim, grownSize, isAlmostFull, millisOf, quantityOf } from "./volumes.ts";

@@ -9,9 +9,18 @@ const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE]i)|[eE]([+-]?\d+)|(
 
 /** A quantity such as "1.5Gi" in bytes, rounded up. */
 export function bytesOf(quantity: string | number): number {
+  return scaled(quantity, 0);
+}
+
+/** A quantity such as "0.5" or "250m" in thousandths, rounded up. */
+export function millisOf(quantity: string | number): number {
+  return scaled(quantity, 3);
+}
+
+function scaled(quantity: string | number, places: number): number {
   const [, amount, binary = "", exponent = 0, decimal = ""] = QUANTITY.exec(String(quantity)) ?? [];
   if (!amount) throw new SetpointError(`${JSON.stringify(quantity)} is not a quantity such as "8Gi".`);
-  const power = Number(exponent) + 3 * (DECIMAL.indexOf(decimal) - DECIMAL.indexOf(""));
+  const power = places + Number(exponent) + 3 * (DECIMAL.indexOf(decimal) - DECIMAL.indexOf(""));
   return Math.ceil(Number(`${amount}e${power}`) * 1024 ** BINARY.indexOf(binary));
 }
 
