@@ -4,8 +4,8 @@ import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config
 const source = fileURLToPath(new URL("./src", import.meta.url));
 const named = (suffix: string): string[] => [`{src,test,examples,bench,operators}/**/*.${suffix}`];
 
-/** These need the etcd operator to themselves, so they take turns. The other end-to-end files run beside them. */
-const WITH_ETCD = ["operators/{etcd,prometheus}/*.e2e.test.ts", "test/e2e/lifecycle.e2e.test.ts"];
+/** End-to-end files run in two lanes. Those that use the etcd operator need it to themselves, so they share one. */
+const FIRST_LANE = ["operators/{etcd,prometheus,metering}/*.e2e.test.ts", "test/e2e/lifecycle.e2e.test.ts"];
 const ALONE = named("alone.e2e.test.ts");
 const onNodes = (
   name: string,
@@ -56,8 +56,8 @@ export default defineConfig({
         extends: true,
         test: { name: "debian", include: named("debian.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
-      onNodes("e2e-etcd", WITH_ETCD),
-      onNodes("e2e", named("e2e.test.ts"), [...WITH_ETCD, ...ALONE]),
+      onNodes("e2e-first", FIRST_LANE),
+      onNodes("e2e-second", named("e2e.test.ts"), [...FIRST_LANE, ...ALONE]),
       onNodes("e2e-alone", ALONE),
       {
         extends: true,

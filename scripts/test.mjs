@@ -14,7 +14,7 @@ const VITEST = "node_modules/vitest/vitest.mjs";
 // A suite is stages, which take turns so that a shared cluster has stopped before tests start their own.
 // A stage's runs go side by side, and each is one vitest for some projects.
 const USUAL = [["unit cluster"], ["standalone"]];
-const ON_NODES = [["e2e-etcd", "e2e"], ["e2e-alone"]];
+const ON_NODES = [["e2e-first", "e2e-second"], ["e2e-alone"]];
 const SUITES = {
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],

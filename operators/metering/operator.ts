@@ -7,4 +7,9 @@ import { image } from "./image.ts";
 export { Meter, UsageRecord } from "./kinds/meter.ts";
 export { RateCard, Report } from "./kinds/report.ts";
 
-export default operator({ name: "metering-operator", controllers: [meters, reports], webhooks: [access], image });
+export default operator({
+  name: "metering-operator",
+  controllers: [meters, reports],
+  webhooks: [access],
+  image,
+});

@@ -25,6 +25,9 @@ export function callerOf(key: string, ticket: string, now: number): Caller | und
   const [text = "", signature = ""] = ticket.split(".");
   const [given, right] = [Buffer.from(signature, "base64url"), sign(key, text)];
   if (given.length !== right.length || !timingSafeEqual(given, right)) return undefined;
-  const { caller, until } = JSON.parse(Buffer.from(text, "base64url").toString()) as { caller: Caller; until: number };
+  const { caller, until } = JSON.parse(Buffer.from(text, "base64url").toString()) as {
+    caller: Caller;
+    until: number;
+  };
   return now < until ? caller : undefined;
 }

@@ -1,18 +1,21 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { connect } from "../../dist/client/index.js";
 import { machinesOf } from "../../dist/testing/faults/machines.js";
+import { untilReady } from "../../dist/testing/index.js";
 import { loadImage } from "../../dist/testing/local/load.js";
 import { ownedFolder } from "../../dist/testing/process.js";
 import { hasApt } from "../../dist/testing/programs/debian.js";
 import { settingOf } from "../../dist/testing/programs/find.js";
 import { SetpointError } from "../../dist/wire/errors.js";
+import { readYaml } from "../../dist/wire/yaml.js";
 import { buildImages } from "./images.mjs";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const OPERATORS = ["examples/app", "examples/cronjob", "etcd", "prometheus", "postgres"];
+const OPERATORS = ["examples/app", "examples/cronjob", "etcd", "prometheus", "postgres", "metering"];
 /** A file in the folder of a cluster that was started for these tests. */
 export const MARK = "for-e2e";
 
@@ -46,11 +49,23 @@ export async function loadImages(kubeconfig) {
   }
 }
 
+async function startMeter(kubeconfig) {
+  const client = (await connect({ kubeconfig })).derive({ namespace: "metering-operator" });
+  try {
+    for (const sample of ["prices", "basic"].map((name) => `${ROOT}operators/metering/samples/${name}.yaml`))
+      await client.applyObject(readYaml(readFileSync(sample), sample)[0]);
+    await untilReady(client, await client.resolve("meters"), "basic", { timeout: "5m" });
+  } finally {
+    client.close();
+  }
+}
+
 /** Gives a cluster the test images and every shipped operator. */
 export async function prepare(kubeconfig) {
   const deploying = async () => {
     for (const operator of OPERATORS)
       console.error(await setpoint("deploy", operator, "--kubeconfig", kubeconfig));
+    await startMeter(kubeconfig);
     // As a bundle, so that its webhook runs on a certificate from the installer. A reinstall gets today's code.
     const place = ["-n", "lifecycle", "--kubeconfig", kubeconfig];
     if (JSON.parse(await setpoint("list", "-o", "json", ...place)).installations.length > 0)

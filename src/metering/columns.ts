@@ -31,8 +31,20 @@ export function unitsIn({ rows }: UsageReport): string[] {
 /** RFC 4180. What is not known is an empty cell, and each row carries the period and its unobserved time. */
 export function csvOf(report: UsageReport): string {
   const [naming, units] = [namingOf(report.by), unitsIn(report)];
-  const gapSeconds = report.gaps.reduce((sum, { from, to }) => sum + (Date.parse(to) - Date.parse(from)) / 1000, 0);
-  const heading = [...naming.map(({ title }) => title), ...FIGURES, ...units.map((unit) => `unit:${unit}`), "cost", "currency", "from", "to", "gapSeconds"];
+  const gapSeconds = report.gaps.reduce(
+    (sum, { from, to }) => sum + (Date.parse(to) - Date.parse(from)) / 1000,
+    0,
+  );
+  const heading = [
+    ...naming.map(({ title }) => title),
+    ...FIGURES,
+    ...units.map((unit) => `unit:${unit}`),
+    "cost",
+    "currency",
+    "from",
+    "to",
+    "gapSeconds",
+  ];
   const lines = report.rows.map((row) => [
     ...naming.map(({ of }) => asText(of(row))),
     ...FIGURES.map((name) => row[name] ?? ""),

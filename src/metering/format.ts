@@ -68,16 +68,22 @@ export interface UsageReport {
   readonly series?: UsageSeries;
 }
 
-export const GROUPING_PATTERN = /^(operator|kind|resource|namespace|label:([-a-z0-9.]{1,253}\/)?[-\w.]{1,63})$/;
+export const GROUPING_PATTERN =
+  /^(operator|kind|resource|namespace|label:([-a-z0-9.]{1,253}\/)?[-\w.]{1,63})$/;
 const MOST_GROUPINGS = 8;
 
 /** Why it cannot be answered, if it cannot. */
-export function problemOfQuery({ by, from, to }: Pick<UsageQuery, "by" | "from" | "to">, now: number): string | undefined {
+export function problemOfQuery(
+  { by, from, to }: Pick<UsageQuery, "by" | "from" | "to">,
+  now: number,
+): string | undefined {
   const unknown = by.find((each) => !GROUPING_PATTERN.test(each));
   if (unknown !== undefined)
     return `There is no grouping ${JSON.stringify(unknown.slice(0, 80))}: use operator, kind, resource, namespace or label:<key>.`;
   if (by.length === 0 || by.length > MOST_GROUPINGS) return `Give from 1 to ${MOST_GROUPINGS} groupings.`;
   const [start, end] = [Date.parse(from), to === undefined ? now : Date.parse(to)];
   if (Number.isNaN(start + end)) return "Give times such as 2026-03-01T00:00:00Z.";
-  return start < end ? undefined : `The period is upside down or empty: it begins at ${from}, and ends ${to ? `at ${to}` : "now"}.`;
+  return start < end
+    ? undefined
+    : `The period is upside down or empty: it begins at ${from}, and ends ${to ? `at ${to}` : "now"}.`;
 }

@@ -15,13 +15,20 @@ export interface MeterPlace {
 const NO_METER = `This cluster has no meter: run "setpoint deploy metering", and apply a Meter such as the one in its samples.`;
 
 /** One call, through the API server's proxy. */
-export async function callMeter<T>(client: Client, { namespace, service, ticket }: MeterPlace, verb: string, request: object): Promise<T> {
+export async function callMeter<T>(
+  client: Client,
+  { namespace, service, ticket }: MeterPlace,
+  verb: string,
+  request: object,
+): Promise<T> {
   const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/services/${encodeURIComponent(service)}/proxy/${verb}`;
   const { result, error } = await client
     .request<{ result: T; error?: string }>({ method: "POST", path, body: { ticket, request } })
     .catch((failure: unknown) => {
       if (!isApiError(failure, 502, 503)) throw failure;
-      throw new SetpointError(`The meter in the namespace ${namespace} does not answer: see "kubectl get meters -A".`);
+      throw new SetpointError(
+        `The meter in the namespace ${namespace} does not answer: see "kubectl get meters -A".`,
+      );
     });
   if (error !== undefined) throw new SetpointError(error);
   return result;
@@ -36,7 +43,11 @@ async function placeFor(client: Client): Promise<MeterPlace> {
     namespaced: false,
   });
   try {
-    const { spec } = await client.create(MeterAccess, { metadata: { name: "access" }, spec: {} }, { dryRun: true });
+    const { spec } = await client.create(
+      MeterAccess,
+      { metadata: { name: "access" }, spec: {} },
+      { dryRun: true },
+    );
     if (spec.ticket) return spec as MeterPlace;
   } catch (error) {
     // Everyone may ask once there is a Meter.
@@ -51,6 +62,9 @@ export async function usageReport(client: Client, query: UsageQuery): Promise<Us
 }
 
 /** A closed period of a Report, whole: the one that holds the time `at`, or else the last. */
-export async function closedReport(client: Client, report: { readonly namespace: string; readonly name: string; readonly at?: string }): Promise<UsageReport> {
+export async function closedReport(
+  client: Client,
+  report: { readonly namespace: string; readonly name: string; readonly at?: string },
+): Promise<UsageReport> {
   return callMeter(client, await placeFor(client), "closed", report);
 }

@@ -13,5 +13,10 @@ export interface UsageRecord extends KubeObject {
 
 /** For a controller's `owns`. It is optional, so apply one only if `ctx.serves(UsageRecord)`. */
 export const UsageRecord = optional(
-  kind<UsageRecord>({ apiVersion: "metering.setpoint.dev/v1", kind: "UsageRecord", plural: "usagerecords", namespaced: true }),
+  kind<UsageRecord>({
+    apiVersion: "metering.setpoint.dev/v1",
+    kind: "UsageRecord",
+    plural: "usagerecords",
+    namespaced: true,
+  }),
 );

@@ -34,7 +34,8 @@ export async function followList<K extends Kind>(
       });
       for (;;) {
         await client.watch(kind, { ...select, signal, resourceVersion }, (event) => {
-          resourceVersion = event.object.metadata.resourceVersion;
+          resourceVersion =
+            event.type === "BOOKMARK" ? event.resourceVersion : event.object.metadata.resourceVersion;
           pause = FIRST_PAUSE;
           if (event.type === "DELETED") hearer.deleted(event.object);
           else if (event.type !== "BOOKMARK") hearer.changed(event.object);
@@ -55,6 +56,10 @@ export function followObject<K extends Kind>(
   hear: (object: ObjectOf<K> | undefined) => void,
   options: FollowOptions,
 ): Promise<void> {
-  const hearer: ListHearer<ObjectOf<K>> = { listed: ([only]) => hear(only), changed: hear, deleted: () => hear(undefined) };
+  const hearer: ListHearer<ObjectOf<K>> = {
+    listed: ([only]) => hear(only),
+    changed: hear,
+    deleted: () => hear(undefined),
+  };
   return followList(client, kind, { fields: `metadata.name=${name}` }, hearer, options);
 }

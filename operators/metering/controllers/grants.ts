@@ -1,13 +1,24 @@
 // What the meter's two accounts, and everyone else, may do.
 import type { Permission } from "setpoint";
-import { Node, PersistentVolumeClaim, Pod, type PolicyRule, Service, ServiceAccount, SubjectAccessReview } from "setpoint/kinds";
+import {
+  Node,
+  PersistentVolumeClaim,
+  Pod,
+  type PolicyRule,
+  Service,
+  ServiceAccount,
+  SubjectAccessReview,
+} from "setpoint/kinds";
 import { MeterAccess, UsageRecord } from "../kinds/meter.ts";
 import { RateCard, Report } from "../kinds/report.ts";
 import { Definition, OWNER_KINDS } from "../meter/owner-kinds.ts";
 
 export const GRANTS = {
   meter: [
-    ...[Pod, PersistentVolumeClaim, UsageRecord, Definition, ...OWNER_KINDS].map((kind) => ({ kind, verbs: ["list", "watch"] })),
+    ...[Pod, PersistentVolumeClaim, UsageRecord, Definition, ...OWNER_KINDS].map((kind) => ({
+      kind,
+      verbs: ["list", "watch"],
+    })),
     { kind: Node, verbs: ["list"] },
     { kind: RateCard, verbs: ["get"] },
     { kind: Report, verbs: ["get"] },

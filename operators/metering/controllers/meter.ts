@@ -1,6 +1,19 @@
 import { randomBytes } from "node:crypto";
 import { type Context, controller, helper, isReady, milliseconds, only, TerminalError } from "setpoint";
-import { ClusterRole, ClusterRoleBinding, Deployment, PersistentVolumeClaim, Pod, type PodSpec, type PolicyRule, Role, RoleBinding, Secret, Service, ServiceAccount } from "setpoint/kinds";
+import {
+  ClusterRole,
+  ClusterRoleBinding,
+  Deployment,
+  PersistentVolumeClaim,
+  Pod,
+  type PodSpec,
+  type PolicyRule,
+  Role,
+  RoleBinding,
+  Secret,
+  Service,
+  ServiceAccount,
+} from "setpoint/kinds";
 import { callMeter } from "setpoint/metering";
 import { bytesOf, growClaim, literal, podState, restrictedPod } from "setpoint/stateful";
 import { image } from "../image.ts";
@@ -11,7 +24,17 @@ import { isoOf } from "../store/model.ts";
 import { GRANTS, rulesOf } from "./grants.ts";
 import { placeFor, theMeter } from "./place.ts";
 
-const OWNS = [Deployment, PersistentVolumeClaim, Service, Secret, ServiceAccount, Role, RoleBinding, ClusterRole, ClusterRoleBinding];
+const OWNS = [
+  Deployment,
+  PersistentVolumeClaim,
+  Service,
+  Secret,
+  ServiceAccount,
+  Role,
+  RoleBinding,
+  ClusterRole,
+  ClusterRoleBinding,
+];
 type Ctx = Pick<Context<typeof Meter, (typeof OWNS)[number]>, "apply">;
 
 export const meters = controller(Meter, {
@@ -24,35 +47,60 @@ export const meters = controller(Meter, {
   async reconcile(meter, ctx) {
     const { metadata, spec } = meter;
     const first = (await theMeter(ctx))?.metadata ?? metadata;
-    if (first.uid !== metadata.uid) throw new TerminalError("NotTheFirst", `The cluster has the Meter ${first.namespace}/${first.name} already.`);
+    if (first.uid !== metadata.uid)
+      throw new TerminalError(
+        "NotTheFirst",
+        `The cluster has the Meter ${first.namespace}/${first.name} already.`,
+      );
     const own = { name: meterName(metadata.name), labels: labelsOf(metadata.name) };
     await grant(meter, ctx);
-    const { metadata: key } = await ctx.create(Secret, { metadata: own, stringData: { [KEY]: randomBytes(32).toString("hex") } });
+    const { metadata: key } = await ctx.create(Secret, {
+      metadata: own,
+      stringData: { [KEY]: randomBytes(32).toString("hex") },
+    });
     await ctx.apply(Service, { metadata: own, spec: { selector: ctx.labels, ports: [{ port: PORT }] } });
     let refusal: string | undefined;
     if (!spec.postgres) {
       const { size: storage, className: storageClassName } = spec.storage;
-      const claim = { accessModes: ["ReadWriteOnce" as const], storageClassName, resources: { requests: { storage } } };
+      const claim = {
+        accessModes: ["ReadWriteOnce" as const],
+        storageClassName,
+        resources: { requests: { storage } },
+      };
       const stored = await ctx.create(PersistentVolumeClaim, { metadata: own, spec: claim }, { adopt: true });
       refusal = await growClaim(ctx.client, stored, bytesOf(storage));
     }
     const template = {
       // A new key takes a new Pod.
-      metadata: { labels: { ...spec.pod?.labels, ...own.labels, ...ctx.labels }, annotations: { ...spec.pod?.annotations, "metering.setpoint.dev/key": key.uid } },
+      metadata: {
+        labels: { ...spec.pod?.labels, ...own.labels, ...ctx.labels },
+        annotations: { ...spec.pod?.annotations, "metering.setpoint.dev/key": key.uid },
+      },
       spec: podOf(meter),
     };
-    const deployment = await ctx.apply(Deployment, { metadata: own, spec: { replicas: 1, strategy: { type: "Recreate" }, selector: { matchLabels: ctx.labels }, template } });
+    const deployment = await ctx.apply(Deployment, {
+      metadata: own,
+      spec: { replicas: 1, strategy: { type: "Recreate" }, selector: { matchLabels: ctx.labels }, template },
+    });
 
     ctx.requeueAfter("30s");
     const place = isReady(deployment) && (await placeFor({ operator: true }, ctx));
     if (!place) {
-      const [problem] = (await ctx.client.list(Pod, { labels: ctx.labels })).items.flatMap((pod) => podState(pod).problem ?? []);
+      const [problem] = (await ctx.client.list(Pod, { labels: ctx.labels })).items.flatMap(
+        (pod) => podState(pod).problem ?? [],
+      );
       return ctx.waiting(problem ? "MeterFailing" : "Starting", problem);
     }
-    const health = await callMeter<Health>(ctx.client, place, "health", {}).catch((error: Error): Partial<Health> => ({ recording: error.message }));
+    const health = await callMeter<Health>(ctx.client, place, "health", {}).catch(
+      (error: Error): Partial<Health> => ({ recording: error.message }),
+    );
     if (health.since) ctx.status({ since: isoOf(health.since) });
     if (health.recording) return ctx.waiting("NotRecording", health.recording);
-    ctx.condition("UseSampled", { status: !health.sampling, reason: health.sampling ? "SourceSilent" : "Sampling", message: health.sampling });
+    ctx.condition("UseSampled", {
+      status: !health.sampling,
+      reason: health.sampling ? "SourceSilent" : "Sampling",
+      message: health.sampling,
+    });
     return refusal === undefined ? undefined : ctx.waiting("GrowthRefused", refusal);
   },
 });
@@ -61,18 +109,42 @@ async function grant({ metadata: { name, namespace } }: Meter, ctx: Ctx): Promis
   const [labels, own, kubelets] = [labelsOf(name), meterName(name), kubeletAccount(name)];
   const apiGroup = "rbac.authorization.k8s.io";
   const everyone = { apiGroup, kind: "Group", name: "system:authenticated" };
-  const account = (of: string): { kind: string; name: string; namespace?: string } => ({ kind: "ServiceAccount", name: of, namespace });
-  const everywhere = async (title: string, rules: PolicyRule[], subject: ReturnType<typeof account>): Promise<void> => {
+  const account = (of: string): { kind: string; name: string; namespace?: string } => ({
+    kind: "ServiceAccount",
+    name: of,
+    namespace,
+  });
+  const everywhere = async (
+    title: string,
+    rules: PolicyRule[],
+    subject: ReturnType<typeof account>,
+  ): Promise<void> => {
     const metadata = { name: `${namespace}.${title}`, labels };
     await ctx.apply(ClusterRole, { metadata, rules });
-    await ctx.apply(ClusterRoleBinding, { metadata, roleRef: { apiGroup, kind: "ClusterRole", name: metadata.name }, subjects: [subject] });
+    await ctx.apply(ClusterRoleBinding, {
+      metadata,
+      roleRef: { apiGroup, kind: "ClusterRole", name: metadata.name },
+      subjects: [subject],
+    });
   };
-  const here = async (title: string, rules: PolicyRule[], subject: ReturnType<typeof account>): Promise<void> => {
+  const here = async (
+    title: string,
+    rules: PolicyRule[],
+    subject: ReturnType<typeof account>,
+  ): Promise<void> => {
     const metadata = { name: title, labels };
     await ctx.apply(Role, { metadata, rules });
-    await ctx.apply(RoleBinding, { metadata, roleRef: { apiGroup, kind: "Role", name: title }, subjects: [subject] });
+    await ctx.apply(RoleBinding, {
+      metadata,
+      roleRef: { apiGroup, kind: "Role", name: title },
+      subjects: [subject],
+    });
   };
-  for (const each of [own, kubelets]) await ctx.apply(ServiceAccount, { metadata: { name: each, labels }, automountServiceAccountToken: false });
+  for (const each of [own, kubelets])
+    await ctx.apply(ServiceAccount, {
+      metadata: { name: each, labels },
+      automountServiceAccountToken: false,
+    });
   await everywhere(own, rulesOf(GRANTS.meter), account(own));
   await everywhere(kubelets, rulesOf(GRANTS.kubelets), account(kubelets));
   await here(own, rulesOf(GRANTS.token, kubelets), account(own));
@@ -99,12 +171,27 @@ function podOf({ metadata, spec }: Meter): PodSpec {
     env: [
       { name: "METER_SETTINGS", value: literal(JSON.stringify(settings)) },
       { name: "METER_KEY", valueFrom: { secretKeyRef: { name, key: KEY } } },
-      ...(postgres ? [{ name: "METER_DATABASE", valueFrom: { secretKeyRef: { name: postgres.secret, key: postgres.key } } }] : []),
+      ...(postgres
+        ? [
+            {
+              name: "METER_DATABASE",
+              valueFrom: { secretKeyRef: { name: postgres.secret, key: postgres.key } },
+            },
+          ]
+        : []),
     ],
     resources: spec.resources ?? { requests: { cpu: "50m", memory: "256Mi" } },
-    readinessProbe: { httpGet: { path: "/", port: PORT }, periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 10 },
+    readinessProbe: {
+      httpGet: { path: "/", port: PORT },
+      periodSeconds: 2,
+      timeoutSeconds: 5,
+      failureThreshold: 10,
+    },
     volumeMounts: postgres ? [] : [{ name: "data", mountPath: DATA_FOLDER }],
   };
   const volumes = postgres ? [] : [{ name: "data", persistentVolumeClaim: { claimName: name } }];
-  return restrictedPod({ serviceAccountName: name, automountServiceAccountToken: true, containers: [container], volumes }, spec.pod);
+  return restrictedPod(
+    { serviceAccountName: name, automountServiceAccountToken: true, containers: [container], volumes },
+    spec.pod,
+  );
 }

@@ -20,5 +20,9 @@ export async function placeFor(caller: Caller, ctx: Reader): Promise<MeterPlace 
   const { name, namespace } = (await theMeter(ctx))?.metadata ?? {};
   const key = name && (await ctx.get(Secret, meterName(name), { namespace }))?.data?.[KEY];
   if (!name || !namespace || !key) return undefined;
-  return { namespace, service: meterName(name), ticket: ticketFor(Buffer.from(key, "base64").toString(), caller, Date.now()) };
+  return {
+    namespace,
+    service: meterName(name),
+    ticket: ticketFor(Buffer.from(key, "base64").toString(), caller, Date.now()),
+  };
 }

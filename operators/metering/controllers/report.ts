@@ -23,10 +23,16 @@ export const reports = controller(Report, {
     if (!next) return;
     const [place, card] = [await placeFor({ operator: true }, ctx), await ctx.get(RateCard, spec.rateCard)];
     if (!place) return ctx.waiting("MeterMissing", "The cluster has no Meter.");
-    if (!card) return ctx.waiting("RateCardMissing", `There is no RateCard "${spec.rateCard}", and a period is never closed without prices.`);
+    if (!card)
+      return ctx.waiting(
+        "RateCardMissing",
+        `There is no RateCard "${spec.rateCard}", and a period is never closed without prices.`,
+      );
     const namespace = metadata.namespace === place.namespace ? undefined : metadata.namespace;
     const period: Period = { report: metadata.uid, by: spec.by, ...next, rates: card.spec, namespace };
-    const closed = await ctx.effect(`close the period from ${isoOf(next.from)}`, () => callMeter<UsageReport | undefined>(ctx.client, place, "close", period));
+    const closed = await ctx.effect(`close the period from ${isoOf(next.from)}`, () =>
+      callMeter<UsageReport | undefined>(ctx.client, place, "close", period),
+    );
     if (!closed) {
       ctx.status({ nextClose: isoOf(next.to) });
       ctx.requeueAfter(Math.min(Math.max((next.to + SETTLING) * 1000 - Date.now(), 3000), 3_600_000));
@@ -51,12 +57,21 @@ export const reports = controller(Report, {
 export function openPeriodOf({ metadata, spec, status }: Report): { from: number; to: number } | undefined {
   const minuteOf = (time: string | number): number => floorTo("minute", new Date(time).getTime() / 1000);
   const { schedule, timeZone, from = "", to = "" } = spec;
-  if (schedule === undefined) return status?.closedUntil ? undefined : { from: minuteOf(from), to: Math.max(minuteOf(to), minuteOf(from) + 60) };
-  const start = minuteOf(status?.closedUntil ?? (runsAround(Date.parse(metadata.creationTimestamp), schedule, timeZone).due || metadata.creationTimestamp));
+  if (schedule === undefined)
+    return status?.closedUntil
+      ? undefined
+      : { from: minuteOf(from), to: Math.max(minuteOf(to), minuteOf(from) + 60) };
+  const start = minuteOf(
+    status?.closedUntil ??
+      (runsAround(Date.parse(metadata.creationTimestamp), schedule, timeZone).due ||
+        metadata.creationTimestamp),
+  );
   return { from: start, to: minuteOf(runsAround((start + 59) * 1000, schedule, timeZone).next) };
 }
 
 function nameOf({ namespace, operator, kind, resource, labels = {} }: UsageRow): string {
   const parts = resource === undefined ? [namespace, operator, kind] : [namespace, kind, resource];
-  return [...parts, ...Object.values(labels)].flatMap((part) => (part === undefined ? [] : part || "-")).join("/");
+  return [...parts, ...Object.values(labels)]
+    .flatMap((part) => (part === undefined ? [] : part || "-"))
+    .join("/");
 }

@@ -20,10 +20,18 @@ export const Meter = resource({
       .optional()
       .describe("A Secret with a PostgreSQL URL, in place of the embedded database"),
     prometheus: z
-      .object({ url: z.string().max(500).regex(/^https?:\/\/[^\s?#]+$/) })
+      .object({
+        url: z
+          .string()
+          .max(500)
+          .regex(/^https?:\/\/[^\s?#]+$/),
+      })
       .optional()
       .describe("Where to read use, in place of the kubelets"),
-    verifyKubelets: z.boolean().default(false).describe("Check their certificates against the cluster's authority"),
+    verifyKubelets: z
+      .boolean()
+      .default(false)
+      .describe("Check their certificates against the cluster's authority"),
     keep: z
       .object({
         minutes: durationWithin("2h", "8760h").default("6h"),
@@ -38,7 +46,8 @@ export const Meter = resource({
   rules: [
     {
       rule: "self.metadata.name.size() <= 40 && self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
-      message: "the name must start with a letter, have no dot and be at most 40 characters, to fit in DNS names",
+      message:
+        "the name must start with a letter, have no dot and be at most 40 characters, to fit in DNS names",
     },
     {
       rule: "self.spec.keep.minutes <= self.spec.keep.hours && self.spec.keep.hours <= self.spec.keep.days",

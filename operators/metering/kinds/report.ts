@@ -34,31 +34,56 @@ export const RateCard = resource({
 const time = z.iso.datetime({ offset: true });
 
 const spec = z.object({
-  by: z.array(z.string().max(330).regex(GROUPING_PATTERN)).min(1).max(8).default(["resource"]).describe("operator, kind, resource, namespace or label:<key>"),
+  by: z
+    .array(z.string().max(330).regex(GROUPING_PATTERN))
+    .min(1)
+    .max(8)
+    .default(["resource"])
+    .describe("operator, kind, resource, namespace or label:<key>"),
   rateCard: z.string().min(1).max(253).default("default"),
   from: time.optional().describe("With to, for one period"),
   to: time.optional(),
-  schedule: z.string().max(100).optional().describe("A cron expression, at whose times one period ends and the next begins"),
+  schedule: z
+    .string()
+    .max(100)
+    .optional()
+    .describe("A cron expression, at whose times one period ends and the next begins"),
   timeZone: z.string().min(1).max(100).default("UTC"),
 });
 
 export const Report = resource({
   ...GROUP,
   kind: "Report",
-  description: "Closes periods of this namespace's usage, or of the cluster's if it is in the Meter's namespace",
+  description:
+    "Closes periods of this namespace's usage, or of the cluster's if it is in the Meter's namespace",
   spec: field.rule(
     spec,
-    { rule: "has(self.schedule) ? !has(self.from) && !has(self.to) : has(self.from) && has(self.to)", message: "give either schedule, or from and to" },
-    { rule: "!has(self.from) || !has(self.to) || self.from < self.to", message: "the period is upside down or empty: from must be before to" },
-    { rule: "has(self.from) == has(oldSelf.from) && (!has(self.from) || !has(self.to) || self.from == oldSelf.from && self.to == oldSelf.to)", message: "a period cannot change: make another Report" },
+    {
+      rule: "has(self.schedule) ? !has(self.from) && !has(self.to) : has(self.from) && has(self.to)",
+      message: "give either schedule, or from and to",
+    },
+    {
+      rule: "!has(self.from) || !has(self.to) || self.from < self.to",
+      message: "the period is upside down or empty: from must be before to",
+    },
+    {
+      rule: "has(self.from) == has(oldSelf.from) && (!has(self.from) || !has(self.to) || self.from == oldSelf.from && self.to == oldSelf.to)",
+      message: "a period cannot change: make another Report",
+    },
   ),
   status: z.object({
     closedUntil: z.iso.datetime(),
     nextClose: z.iso.datetime(),
     currency: z.string(),
     total: z.string().describe("Of the last period"),
-    rows: z.array(z.object({ name: z.string(), cost: z.string() })).describe("The dearest of the last period"),
-    periods: z.array(z.object({ from: z.iso.datetime(), to: z.iso.datetime(), total: z.string(), gapSeconds: z.int() })).describe("The last that were closed"),
+    rows: z
+      .array(z.object({ name: z.string(), cost: z.string() }))
+      .describe("The dearest of the last period"),
+    periods: z
+      .array(
+        z.object({ from: z.iso.datetime(), to: z.iso.datetime(), total: z.string(), gapSeconds: z.int() }),
+      )
+      .describe("The last that were closed"),
   }),
   columns: [
     { name: "Closed until", jsonPath: ".status.closedUntil" },

@@ -23,12 +23,23 @@ process.on("uncaughtException", fail);
 const { METER_SETTINGS = "", METER_KEY = "", METER_DATABASE } = process.env;
 const settings = JSON.parse(METER_SETTINGS) as Settings;
 const client = await connect();
-const database = await (METER_DATABASE === undefined ? openEmbedded(`${DATA_FOLDER}/meter.duckdb`) : openPostgres(METER_DATABASE));
+const database = await (METER_DATABASE === undefined
+  ? openEmbedded(`${DATA_FOLDER}/meter.duckdb`)
+  : openPostgres(METER_DATABASE));
 await migrate(database);
 const metering = new Metering(client, await Store.open(database, clock()), settings);
-const sample = settings.prometheus ? prometheusSampler(settings.prometheus) : kubeletSampler(client, kubeletAccount(settings.name), settings.verifyKubelets);
+const sample = settings.prometheus
+  ? prometheusSampler(settings.prometheus)
+  : kubeletSampler(client, kubeletAccount(settings.name), settings.verifyKubelets);
 void metering.watches.run(new AbortController().signal);
-process.once("SIGTERM", () => void metering.flush().then(() => database.close()).then(() => process.exit(0)));
+process.once(
+  "SIGTERM",
+  () =>
+    void metering
+      .flush()
+      .then(() => database.close())
+      .then(() => process.exit(0)),
+);
 
 let busy = 0;
 async function serve(request: IncomingMessage): Promise<unknown> {
@@ -58,4 +69,5 @@ createServer((request, reply) => {
     .then((body) => reply.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(body)));
 }).listen(PORT);
 
-for (const beat = settings.interval * 1000; ; await sleep(beat - (Date.now() % beat))) await metering.beat(sample);
+for (const beat = settings.interval * 1000; ; await sleep(beat - (Date.now() % beat)))
+  await metering.beat(sample);

@@ -48,7 +48,9 @@ export class Metering {
   }
 
   async beat(sample: () => Promise<Sample>): Promise<void> {
-    const taken = await sample().catch((error: Error): Sample => ({ pods: new Map(), problem: error.message }));
+    const taken = await sample().catch(
+      (error: Error): Sample => ({ pods: new Map(), problem: error.message }),
+    );
     this.#sample = { ...taken, time: clock() };
     await this.flush();
   }
@@ -82,7 +84,8 @@ export class Metering {
     const batch = this.#recorder.batch(progress, {
       now,
       owners: this.#owners,
-      useOf: ({ lineage }) => (now - time <= 2 * interval + FRESH ? pods.get(`${lineage.namespace}/${lineage.name}`) : undefined),
+      useOf: ({ lineage }) =>
+        now - time <= 2 * interval + FRESH ? pods.get(`${lineage.namespace}/${lineage.name}`) : undefined,
       sampledFrom: time - 2 * interval,
     });
     const isGap = lists !== this.#lists && now > progress.until;

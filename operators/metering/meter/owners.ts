@@ -22,7 +22,8 @@ export interface Lineage extends Named {
 
 const WORKLOADS = ["Pod", ...OWNER_KINDS.map(titleOf)];
 /** They differ from Pod to Pod or from run to run, and would each make a subject. */
-const VOLATILE = /^(setpoint\.dev\/|batch\.kubernetes\.io\/|(statefulset|apps)\.kubernetes\.io\/pod-|pod-template-|controller-(uid|revision-hash)$|job-name$)/;
+const VOLATILE =
+  /^(setpoint\.dev\/|batch\.kubernetes\.io\/|(statefulset|apps)\.kubernetes\.io\/pod-|pod-template-|controller-(uid|revision-hash)$|job-name$)/;
 const DEEPEST = 8;
 
 function titleOf({ group, kind }: Pick<Named, "group" | "kind">): string {
@@ -31,7 +32,10 @@ function titleOf({ group, kind }: Pick<Named, "group" | "kind">): string {
 
 export function lineageOf(title: string, { metadata }: Stored<KubeObject>): Lineage {
   const { uid, name, namespace = "", labels = {}, annotations = {}, ownerReferences = [] } = metadata;
-  const split = (text: string): Pick<Named, "group" | "kind"> => ({ kind: text.split(".")[0] ?? "", group: text.split(".").slice(1).join(".") });
+  const split = (text: string): Pick<Named, "group" | "kind"> => ({
+    kind: text.split(".")[0] ?? "",
+    group: text.split(".").slice(1).join("."),
+  });
   const owner = ownerReferences.find(({ controller }) => controller) ?? ownerReferences[0];
   const [parentKind, parentName] = [labels["setpoint.dev/parent-kind"], labels["setpoint.dev/parent-name"]];
   // A long name is cut short in the label.
@@ -42,7 +46,12 @@ export function lineageOf(title: string, { metadata }: Stored<KubeObject>): Line
     name,
     namespace,
     labels: Object.fromEntries(Object.entries(labels).filter(([key]) => !VOLATILE.test(key))),
-    owner: owner && { uid: owner.uid, name: owner.name, kind: owner.kind, group: owner.apiVersion.includes("/") ? (owner.apiVersion.split("/")[0] ?? "") : "" },
+    owner: owner && {
+      uid: owner.uid,
+      name: owner.name,
+      kind: owner.kind,
+      group: owner.apiVersion.includes("/") ? (owner.apiVersion.split("/")[0] ?? "") : "",
+    },
     parent: parentKind && parentName ? { ...split(parentKind), name: exact ?? parentName } : undefined,
     operator: labels["setpoint.dev/operator"],
   };
@@ -67,7 +76,10 @@ export class Owners {
     const chain = [start];
     while (chain.length < DEEPEST) {
       const { owner, parent, kind, namespace, name } = chain.at(-1) as Lineage;
-      const mounter = kind === "PersistentVolumeClaim" && !owner && !parent ? this.mounts.get(`${namespace}/${name}`) : undefined;
+      const mounter =
+        kind === "PersistentVolumeClaim" && !owner && !parent
+          ? this.mounts.get(`${namespace}/${name}`)
+          : undefined;
       const next = owner ? this.objects.get(owner.uid) : mounter;
       if (next?.namespace !== namespace) break;
       chain.push(next);
@@ -75,14 +87,28 @@ export class Owners {
     const top = chain.at(-1) as Lineage;
     const isCut = top.owner !== undefined && WORKLOADS.includes(titleOf(top.owner));
     // A static Pod is owned by its node.
-    const custom = top.owner && !isCut && top.owner.kind !== "Node" ? top.owner : chain.findLast(({ parent }) => parent)?.parent;
+    const custom =
+      top.owner && !isCut && top.owner.kind !== "Node"
+        ? top.owner
+        : chain.findLast(({ parent }) => parent)?.parent;
     const { group, kind, name: resource } = custom ?? (isCut ? top.owner : undefined) ?? top;
     const told = chain.findLast((each) => each.operator)?.operator;
     if (custom && told && !this.operators.has(titleOf(custom))) this.operators.set(titleOf(custom), told);
-    const operator = custom ? (told ?? this.operators.get(titleOf(custom)) ?? this.installers.get(group) ?? group) : "";
-    const labels = Object.entries(Object.assign({}, ...chain.toReversed().map((each) => each.labels)) as Labels).sort(([a], [b]) => (a < b ? -1 : 1));
+    const operator = custom
+      ? (told ?? this.operators.get(titleOf(custom)) ?? this.installers.get(group) ?? group)
+      : "";
+    const labels = Object.entries(
+      Object.assign({}, ...chain.toReversed().map((each) => each.labels)) as Labels,
+    ).sort(([a], [b]) => (a < b ? -1 : 1));
     return {
-      subject: { namespace: start.namespace, operator, group, kind, resource, labels: Object.fromEntries(labels) },
+      subject: {
+        namespace: start.namespace,
+        operator,
+        group,
+        kind,
+        resource,
+        labels: Object.fromEntries(labels),
+      },
       sure: custom !== undefined || (!isCut && top.kind !== "PersistentVolumeClaim"),
     };
   }

@@ -25,7 +25,8 @@ export class Recorder {
 
   see(item: Item, now: number): void {
     const old = this.#live.get(item.id);
-    const ratesOf = ({ pod, storage, unit }: Item): string => JSON.stringify([pod, storage, unit?.hourly && unit.value]);
+    const ratesOf = ({ pod, storage, unit }: Item): string =>
+      JSON.stringify([pod, storage, unit?.hourly && unit.value]);
     if (old && ratesOf(old) !== ratesOf(item)) this.forget(item.id, now);
     this.#live.set(item.id, item);
   }
@@ -41,14 +42,21 @@ export class Recorder {
   /** What to store, and what to call once it is stored. Until then, a later batch holds all of this one too. */
   batch(progress: Pick<Progress, "since" | "cursors">, moment: Moment): Batch & { confirm(): void } {
     const { now, owners } = moment;
-    const [accruals, subjects, cursors] = [[] as Accrual[], new Map<string, Subject>(), new Map<string, Cursor>()];
+    const [accruals, subjects, cursors] = [
+      [] as Accrual[],
+      new Map<string, Subject>(),
+      new Map<string, Cursor>(),
+    ];
     const taken = this.#past.length;
     for (const item of [...this.#past, ...this.#live.values()]) {
       const { id, start, end, unit } = item;
       const cursor = cursors.get(id) ?? progress.cursors[id];
       const from = cursor?.[0] ?? Math.max(start, progress.since);
       // A clock that has gone back takes nothing back. Only a known end does.
-      const to = end === undefined ? Math.max(now, from) : Math.max(Math.min(end, Math.max(now, from)), progress.since);
+      const to =
+        end === undefined
+          ? Math.max(now, from)
+          : Math.max(Math.min(end, Math.max(now, from)), progress.since);
       const isCount = unit !== undefined && !unit.hourly;
       if (cursor && from === to && !isCount) {
         cursors.set(id, cursor);
@@ -80,11 +88,23 @@ export class Recorder {
   }
 }
 
-function accrualsOf(item: Item, subject: string, from: number, to: number, { useOf, sampledFrom }: Moment): Accrual[] {
+function accrualsOf(
+  item: Item,
+  subject: string,
+  from: number,
+  to: number,
+  { useOf, sampledFrom }: Moment,
+): Accrual[] {
   const { pod, storage, unit } = item;
   if (!pod) return [{ subject, from, to, rates: unit ? { amount: unit.value } : { storage } }];
   const { cpu, memory } = pod;
-  const requested = { pod_seconds: 1, cpu_requested: cpu, cpu_billed: cpu, memory_requested: memory, memory_billed: memory };
+  const requested = {
+    pod_seconds: 1,
+    cpu_requested: cpu,
+    cpu_billed: cpu,
+    memory_requested: memory,
+    memory_billed: memory,
+  };
   const [use, begin] = [useOf(item), Math.max(from, sampledFrom)];
   if (!use || begin >= to) return [{ subject, from, to, rates: requested }];
   const used = {
@@ -94,5 +114,8 @@ function accrualsOf(item: Item, subject: string, from: number, to: number, { use
     memory_used: use.memory,
     memory_billed: Math.max(use.memory - memory, 0),
   };
-  return [{ subject, from, to, rates: requested }, { subject, from: begin, to, rates: used }];
+  return [
+    { subject, from, to, rates: requested },
+    { subject, from: begin, to, rates: used },
+  ];
 }

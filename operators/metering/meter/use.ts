@@ -45,18 +45,36 @@ export function kubeletSampler(client: Client, account: string, verifies: boolea
   const prepare = async (): Promise<NonNullable<typeof kept>> => {
     const { apiVersion, kind } = TokenRequest;
     const body = { apiVersion, kind, spec: { audiences: [], expirationSeconds: TOKEN_SECONDS } };
-    const { status } = await client.subresource<TokenRequest>(ServiceAccount, account, "token", { verb: "create", body });
-    const addresses = (await client.list(Node)).items.flatMap(({ metadata, status: node }): [string, string, number][] => {
-      const { address } = node?.addresses?.find(({ type }) => type === "InternalIP") ?? node?.addresses?.[0] ?? {};
-      return address ? [[metadata.name, address, node?.daemonEndpoints?.kubeletEndpoint?.Port || 10250]] : [];
+    const { status } = await client.subresource<TokenRequest>(ServiceAccount, account, "token", {
+      verb: "create",
+      body,
     });
+    const addresses = (await client.list(Node)).items.flatMap(
+      ({ metadata, status: node }): [string, string, number][] => {
+        const { address } =
+          node?.addresses?.find(({ type }) => type === "InternalIP") ?? node?.addresses?.[0] ?? {};
+        return address
+          ? [[metadata.name, address, node?.daemonEndpoints?.kubeletEndpoint?.Port || 10250]]
+          : [];
+      },
+    );
     return { token: status?.token ?? "", addresses, until: Date.now() + 55_000 };
   };
   const ask = async (host: string, port: number, token: string): Promise<readonly PodStats[]> => {
     const trust = verifies ? { ca: readFileSync(AUTHORITY) } : { rejectUnauthorized: false };
     const headers = { authorization: `Bearer ${token}` };
-    const request = get({ host, port, path: "/stats/summary?only_cpu_and_memory=true", headers, signal: AbortSignal.timeout(PATIENCE), ...trust });
-    const [reply] = (await once(request.on("error", () => {}), "response")) as [IncomingMessage];
+    const request = get({
+      host,
+      port,
+      path: "/stats/summary?only_cpu_and_memory=true",
+      headers,
+      signal: AbortSignal.timeout(PATIENCE),
+      ...trust,
+    });
+    const [reply] = (await once(
+      request.on("error", () => {}),
+      "response",
+    )) as [IncomingMessage];
     if (reply.statusCode !== 200) throw new Error(`it answered ${reply.resume().statusCode}`);
     return ((await json(reply)) as { pods?: PodStats[] }).pods ?? [];
   };
@@ -67,7 +85,11 @@ export function kubeletSampler(client: Client, account: string, verifies: boolea
     const [pods, next, silent] = [new Map<string, Use>(), new Map<string, Reading>(), [] as string[]];
     const take = ({ podRef, startTime, cpu, memory }: PodStats): void => {
       if (cpu?.usageCoreNanoSeconds === undefined) return;
-      const reading = rated({ time: Date.parse(cpu.time), nanoseconds: cpu.usageCoreNanoSeconds }, readings.get(podRef.uid), Date.parse(startTime ?? ""));
+      const reading = rated(
+        { time: Date.parse(cpu.time), nanoseconds: cpu.usageCoreNanoSeconds },
+        readings.get(podRef.uid),
+        Date.parse(startTime ?? ""),
+      );
       const use = useOf(reading.millicores, memory?.workingSetBytes);
       next.set(podRef.uid, reading);
       if (use) pods.set(`${podRef.namespace}/${podRef.name}`, use);
@@ -75,12 +97,18 @@ export function kubeletSampler(client: Client, account: string, verifies: boolea
     const work = async (): Promise<void> => {
       for (let node = queue.pop(); node; node = queue.pop()) {
         const [name, host, port] = node;
-        await ask(host, port, token).then((all) => all.forEach(take)).catch((error: Error) => silent.push(`${name}: ${error.message}`));
+        await ask(host, port, token)
+          .then((all) => all.forEach(take))
+          .catch((error: Error) => silent.push(`${name}: ${error.message}`));
       }
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
     readings = next;
-    return { pods, problem: silent.length > 0 ? `Kubelets that do not answer: ${silent.length}. ${silent.sort()[0]}` : undefined };
+    return {
+      pods,
+      problem:
+        silent.length > 0 ? `Kubelets that do not answer: ${silent.length}. ${silent.sort()[0]}` : undefined,
+    };
   };
 }
 
@@ -95,19 +123,34 @@ export function rated(now: Reading, earlier: Reading | undefined, started: numbe
 /** By the metrics of cAdvisor, as any Prometheus that scrapes kubelets has them. Its cgroup for the whole Pod has no container. */
 export function prometheusSampler(url: string): () => Promise<Sample> {
   const ask = async (series: string): Promise<Map<string, number>> => {
-    const query = new URLSearchParams({ query: `sum by (namespace, pod) (max by (namespace, pod, container) (${series}))` });
-    const reply = await fetch(`${url.replace(/\/$/, "")}/api/v1/query?${query}`, { signal: AbortSignal.timeout(4 * PATIENCE), redirect: "error" });
+    const query = new URLSearchParams({
+      query: `sum by (namespace, pod) (max by (namespace, pod, container) (${series}))`,
+    });
+    const reply = await fetch(`${url.replace(/\/$/, "")}/api/v1/query?${query.toString()}`, {
+      signal: AbortSignal.timeout(4 * PATIENCE),
+      redirect: "error",
+    });
     if (!reply.ok) throw new Error(`Prometheus answered ${reply.status}.`);
-    const { data } = (await reply.json()) as { data: { result: { metric: Record<string, string>; value: [number, string] }[] } };
-    return new Map(data.result.map(({ metric, value }) => [`${metric.namespace}/${metric.pod}`, Number(value[1])]));
+    const { data } = (await reply.json()) as {
+      data: { result: { metric: Record<string, string>; value: [number, string] }[] };
+    };
+    return new Map(
+      data.result.map(({ metric, value }) => [`${metric.namespace}/${metric.pod}`, Number(value[1])]),
+    );
   };
   const containers = '{container!="",container!="POD",pod!=""}';
   return async () => {
-    const [cores, bytes] = await Promise.all([ask(`irate(container_cpu_usage_seconds_total${containers}[5m])`), ask(`container_memory_working_set_bytes${containers}`)]);
+    const [cores, bytes] = await Promise.all([
+      ask(`irate(container_cpu_usage_seconds_total${containers}[5m])`),
+      ask(`container_memory_working_set_bytes${containers}`),
+    ]);
     const pods = [...cores].flatMap(([key, value]) => {
       const use = useOf(value * 1000, bytes.get(key));
       return use ? [[key, use] as const] : [];
     });
-    return { pods: new Map(pods), problem: pods.length === 0 ? "Prometheus has no series of cAdvisor's." : undefined };
+    return {
+      pods: new Map(pods),
+      problem: pods.length === 0 ? "Prometheus has no series of cAdvisor's." : undefined,
+    };
   };
 }

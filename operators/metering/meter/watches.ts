@@ -41,12 +41,14 @@ export class Watches {
       return podItems(pod);
     };
     const dropOwner = (uid: string): void => {
-if (objects.has(uid)) later(() => objects.delete(uid));
-};
-    const ofOwner = (title: string) => (owner: Stored<KubeObject>): Item[] => {
-      objects.set(owner.metadata.uid, lineageOf(title, owner));
-      return [];
+      if (objects.has(uid)) later(() => objects.delete(uid));
     };
+    const ofOwner =
+      (title: string) =>
+      (owner: Stored<KubeObject>): Item[] => {
+        objects.set(owner.metadata.uid, lineageOf(title, owner));
+        return [];
+      };
     const ofDefinition = ({ metadata }: Stored<KubeObject>): Item[] => {
       installers.set(metadata.name.slice(metadata.name.indexOf(".") + 1), operatorOfDefinition(metadata));
       return [];
@@ -59,7 +61,9 @@ if (objects.has(uid)) later(() => objects.delete(uid));
       this.#follow(Pod, ofPod, signal, dropOwner),
       this.#follow(PersistentVolumeClaim, claimItems, signal, dropMount),
       this.#follow(UsageRecord, recordItems, signal),
-      ...OWNER_KINDS.map((kind) => this.#follow(kind as Kind, ofOwner(`${kind.kind}.${kind.group}`), signal, dropOwner, true)),
+      ...OWNER_KINDS.map((kind) =>
+        this.#follow(kind as Kind, ofOwner(`${kind.kind}.${kind.group}`), signal, dropOwner, true),
+      ),
       this.#follow(Definition, ofDefinition, signal, undefined, true),
     ]);
   }
@@ -77,7 +81,11 @@ if (objects.has(uid)) later(() => objects.delete(uid));
       const [items, now] = [itemsOf(object), clock()];
       const earlier = known.get(uid)?.ids;
       // A level that is added to an old record begins now.
-      for (const item of items) this.#recorder.see(earlier && item.unit && !earlier.includes(item.id) ? { ...item, start: now } : item, now);
+      for (const item of items)
+        this.#recorder.see(
+          earlier && item.unit && !earlier.includes(item.id) ? { ...item, start: now } : item,
+          now,
+        );
       const ids = items.map(({ id }) => id);
       for (const id of earlier ?? []) if (!ids.includes(id)) this.#recorder.forget(id, now);
       known.set(uid, { key: `${namespace}/${name}`, ids });
@@ -102,6 +110,12 @@ if (objects.has(uid)) later(() => objects.delete(uid));
     };
     this.broken.set(kind.kind, "it has yet to be listed");
     const complain = (error: unknown): void => void this.broken.set(kind.kind, (error as Error).message);
-    return followList(this.#client, kind, { allNamespaces: true, metadataOnly }, { listed, changed, deleted }, { signal, complain });
+    return followList(
+      this.#client,
+      kind,
+      { allNamespaces: true, metadataOnly },
+      { listed, changed, deleted },
+      { signal, complain },
+    );
   }
 }

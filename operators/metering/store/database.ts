@@ -24,14 +24,20 @@ async function within<T>(query: Query, begin: string, work: (query: Query) => Pr
 
 export async function openEmbedded(file: string): Promise<Database> {
   const { DuckDBInstance } = await import("@duckdb/node-api");
-  const options = { memory_limit: "512MB", autoinstall_known_extensions: "false", autoload_known_extensions: "false" };
+  const options = {
+    memory_limit: "512MB",
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+  };
   const instance = await DuckDBInstance.create(file, options);
   return {
     engine: "duckdb",
     async transaction(work) {
       const connection = await instance.connect();
       const query: Query = async (sql, values) =>
-        (await connection.runAndReadAll(sql, values && [...values])).getRows().map((row) => row.map((value) => (value === null ? null : String(value))));
+        (await connection.runAndReadAll(sql, values && [...values]))
+          .getRows()
+          .map((row) => row.map((value) => (value === null ? null : String(value))));
       return within(query, "begin", work).finally(() => connection.closeSync());
     },
     close: async () => instance.closeSync(),
@@ -40,7 +46,8 @@ export async function openEmbedded(file: string): Promise<Database> {
 
 export async function openPostgres(url: string): Promise<Database> {
   const { default: pg } = await import("pg");
-  if (!URL.canParse(url.trim()) || !/^\s*postgres(ql)?:/.test(url)) throw new Error("The Secret holds no URL such as postgresql://user:password@host/database.");
+  if (!URL.canParse(url.trim()) || !/^\s*postgres(ql)?:/.test(url))
+    throw new Error("The Secret holds no URL such as postgresql://user:password@host/database.");
   const address = new URL(url.trim());
   // So that sslmode means what it does to psql.
   address.searchParams.set("uselibpqcompat", "true");
@@ -57,7 +64,8 @@ export async function openPostgres(url: string): Promise<Database> {
     engine: "postgres",
     async transaction(work) {
       const client = await pool.connect();
-      const query: Query = async (text, values) => (await client.query({ text, values: values && [...values], rowMode: "array" })).rows;
+      const query: Query = async (text, values) =>
+        (await client.query({ text, values: values && [...values], rowMode: "array" })).rows;
       try {
         const result = await within(query, "begin isolation level repeatable read", work);
         client.release();

@@ -1,5 +1,14 @@
 // Which table a time goes into, and which tables answer for a period. Pure.
-import { type Accrual, type Amounts, type Coverage, floorTo, GRAINS, type Grain, type Measure, zero } from "./model.ts";
+import {
+  type Accrual,
+  type Amounts,
+  type Coverage,
+  floorTo,
+  GRAINS,
+  type Grain,
+  type Measure,
+  zero,
+} from "./model.ts";
 
 export interface Span {
   readonly grain: Grain;
@@ -16,7 +25,9 @@ export interface Entry {
 
 /** The hours whose minutes, or the days whose hours, are kept past their horizon. */
 export function pinned({ pins }: Coverage, coarser: "hour" | "day"): number[] {
-  return Object.values(pins).flatMap((times) => times.filter((time) => time !== floorTo(coarser, time)).map((time) => floorTo(coarser, time)));
+  return Object.values(pins).flatMap((times) =>
+    times.filter((time) => time !== floorTo(coarser, time)).map((time) => floorTo(coarser, time)),
+  );
 }
 
 /** The finest grain that is still kept at this time. */
@@ -52,12 +63,15 @@ export function entriesOf(coverage: Coverage, accruals: readonly Accrual[]): Ent
     for (let time = first; time < last; ) {
       const finest = finestAt(coverage, time);
       const end = Math.min(floorTo(finest, time) + GRAINS[finest], last);
-      const isKept = (grain: Grain): boolean => grain === finest || (GRAINS[grain] > GRAINS[finest] && grain !== "minute" && time < coverage.rolled[grain]);
+      const isKept = (grain: Grain): boolean =>
+        grain === finest ||
+        (GRAINS[grain] > GRAINS[finest] && grain !== "minute" && time < coverage.rolled[grain]);
       for (const grain of (Object.keys(GRAINS) as Grain[]).filter(isKept)) {
         const start = floorTo(grain, time);
         const key = `${grain} ${start} ${subject}`;
         const entry = entries.get(key) ?? { grain, start, subject, amounts: zero() };
-        for (const [name, rate] of Object.entries(rates)) entry.amounts[name as Measure] += BigInt(rate) * BigInt(sign * (end - time));
+        for (const [name, rate] of Object.entries(rates))
+          entry.amounts[name as Measure] += BigInt(rate) * BigInt(sign * (end - time));
         entries.set(key, entry);
       }
       time = end;

@@ -22,13 +22,18 @@ const MIGRATIONS: readonly Migration[] = [
 ];
 
 /** Each step is one transaction, so a crash leaves a version that is whole. */
-export async function migrate(database: Database, migrations: readonly Migration[] = MIGRATIONS): Promise<void> {
+export async function migrate(
+  database: Database,
+  migrations: readonly Migration[] = MIGRATIONS,
+): Promise<void> {
   const step = (): Promise<boolean> =>
     database.transaction(async (query) => {
       await query("create table if not exists meter_migrations (version integer primary key)");
       const version = Number((await query("select count(*) from meter_migrations"))[0]?.[0]);
       if (version > migrations.length)
-        throw new Error(`The database is of version ${version}, and this meter knows ${migrations.length}: run the newer one again.`);
+        throw new Error(
+          `The database is of version ${version}, and this meter knows ${migrations.length}: run the newer one again.`,
+        );
       const migration = migrations[version];
       if (!migration) return false;
       await query(`insert into meter_migrations values (${version + 1})`);

@@ -20,7 +20,10 @@ export function decimalOf(millionths: bigint): string {
   return `${millionths < 0n ? "-" : ""}${digits.slice(0, -PLACES)}.${digits.slice(-PLACES)}`;
 }
 
-export function chargesOf({ cpu_billed, memory_billed, storage }: Amounts, rates: Rates): Record<"cpu" | "memory" | "storage", bigint> {
+export function chargesOf(
+  { cpu_billed, memory_billed, storage }: Amounts,
+  rates: Rates,
+): Record<"cpu" | "memory" | "storage", bigint> {
   return {
     cpu: charge(cpu_billed, CORE_HOUR, rates.cpuCoreHour),
     memory: charge(memory_billed, GIB_HOUR, rates.memoryGiBHour),
@@ -29,7 +32,11 @@ export function chargesOf({ cpu_billed, memory_billed, storage }: Amounts, rates
 }
 
 /** `undefined` if it has no price. */
-export function unitCharge({ name, hourly }: NonNullable<Subject["unit"]>, amount: bigint, { units }: Rates): bigint | undefined {
+export function unitCharge(
+  { name, hourly }: NonNullable<Subject["unit"]>,
+  amount: bigint,
+  { units }: Rates,
+): bigint | undefined {
   const rate = Object.hasOwn(units, name) ? units[name] : undefined;
   return rate && charge(amount, BigInt(rate.per) * (hourly ? 3600n : 1n), rate.price);
 }

@@ -3,7 +3,16 @@ import type { Gap, UsageReport, UsageSeries } from "setpoint/metering";
 import type { Rates } from "../kinds/report.ts";
 import type { Query } from "./database.ts";
 import { type Span, snap, spansOf } from "./grains.ts";
-import { type Amounts, floorTo, GRAINS, type Grain, isoOf, MEASURES, type Progress, type Subject } from "./model.ts";
+import {
+  type Amounts,
+  floorTo,
+  GRAINS,
+  type Grain,
+  isoOf,
+  MEASURES,
+  type Progress,
+  type Subject,
+} from "./model.ts";
 import { decimalOf } from "./prices.ts";
 import { type Priced, priced, rowsOf, type Sum } from "./rows.ts";
 
@@ -23,7 +32,9 @@ const STEPS = [60, 300, 3600, 6 * 3600, 86_400, 7 * 86_400, 30 * 86_400];
 const [MOST_STEPS, MOST_LINES] = [72, 6];
 
 function rowsIn(spans: readonly Span[]): string {
-  const parts = spans.map(({ grain, from, to }) => `select * from meter_${grain} where start >= ${from} and start < ${to}`);
+  const parts = spans.map(
+    ({ grain, from, to }) => `select * from meter_${grain} where start >= ${from} and start < ${to}`,
+  );
   return `(${parts.join(" union all ") || "select * from meter_minute where false"}) found`;
 }
 
@@ -38,10 +49,22 @@ export async function reportOf(query: Query, progress: Progress, asked: Asked): 
   // Up to the present, the minute that is under way counts too.
   const to = Math.max(asked.to >= progress.until ? Math.min(asked.to, now) : snap(progress, asked.to), from);
   const spans = spansOf(progress, Math.max(from, progress.horizon.day), to);
-  const found = await query(`select id, body, ${MEASURES.join()} from (select subject, ${SUMS} from ${rowsIn(spans)} group by subject) sums join meter_subjects on id = subject`);
-  const all = found.map(([id, body, ...values]): Sum => ({ id: id as string, subject: JSON.parse(body as string) as Subject, amounts: amountsOf(values) }));
+  const found = await query(
+    `select id, body, ${MEASURES.join()} from (select subject, ${SUMS} from ${rowsIn(spans)} group by subject) sums join meter_subjects on id = subject`,
+  );
+  const all = found.map(
+    ([id, body, ...values]): Sum => ({
+      id: id as string,
+      subject: JSON.parse(body as string) as Subject,
+      amounts: amountsOf(values),
+    }),
+  );
   const visible = new Set(await asked.visible([...new Set(all.map(({ subject }) => subject.namespace))]));
-  const rows = rowsOf(all.filter(({ subject }) => visible.has(subject.namespace)), by, rates);
+  const rows = rowsOf(
+    all.filter(({ subject }) => visible.has(subject.namespace)),
+    by,
+    rates,
+  );
   const units = new Set(rows.flatMap(({ row }) => Object.keys(row.units)));
   return {
     from: isoOf(from),
@@ -59,9 +82,20 @@ export async function reportOf(query: Query, progress: Progress, asked: Asked): 
 /** A report may be this much ahead of what is stored, and no time be called unobserved. */
 export const FRESH = 5;
 
-async function gapsIn(query: Query, { since, until, horizon }: Progress, from: number, to: number): Promise<Gap[]> {
-  const stored = await query(`select start, finish from meter_gaps where finish > ${from} and start < ${to} order by start`);
-  const all = [[from, Math.max(since, horizon.day)], ...stored.map((row) => row.map(Number)), ...(to > until + FRESH ? [[until, to]] : [])];
+async function gapsIn(
+  query: Query,
+  { since, until, horizon }: Progress,
+  from: number,
+  to: number,
+): Promise<Gap[]> {
+  const stored = await query(
+    `select start, finish from meter_gaps where finish > ${from} and start < ${to} order by start`,
+  );
+  const all = [
+    [from, Math.max(since, horizon.day)],
+    ...stored.map((row) => row.map(Number)),
+    ...(to > until + FRESH ? [[until, to]] : []),
+  ];
   const merged: [number, number][] = [];
   for (const [start = 0, end = 0] of all) {
     const [first, last, earlier] = [Math.max(start, from), Math.min(end, to), merged.at(-1)];
@@ -77,8 +111,13 @@ async function seriesOf(
   { from, to, rows, rates }: { from: number; to: number; rows: readonly Priced[]; rates: Rates | undefined },
 ): Promise<UsageSeries> {
   const { horizon } = progress;
-  const finest = GRAINS[from >= horizon.minute || from < progress.since ? "minute" : from >= horizon.hour ? "hour" : "day"];
-  const step = STEPS.find((each) => each >= finest && (to - from) / each <= MOST_STEPS) ?? Math.ceil((to - from) / MOST_STEPS / GRAINS.day) * GRAINS.day;
+  const finest =
+    GRAINS[
+      from >= horizon.minute || from < progress.since ? "minute" : from >= horizon.hour ? "hour" : "day"
+    ];
+  const step =
+    STEPS.find((each) => each >= finest && (to - from) / each <= MOST_STEPS) ??
+    Math.ceil((to - from) / MOST_STEPS / GRAINS.day) * GRAINS.day;
   const grain: Grain = step >= GRAINS.day ? "day" : step >= GRAINS.hour ? "hour" : "minute";
   const first = step > GRAINS.day ? floorTo("day", from) : from - (from % step);
   // A unit has a price of its own, so it is summed apart from the rest of its line.
@@ -94,14 +133,26 @@ async function seriesOf(
   );
   const times = Array.from({ length: Math.ceil((to - first) / step) }, (_, at) => first + at * step);
   const blank = (): number[] => times.map(() => 0);
-  const lines = rows.slice(0, MOST_LINES + 1).map(() => ({ cost: blank(), cpu: blank(), memory: blank(), storage: blank() }));
+  const lines = rows
+    .slice(0, MOST_LINES + 1)
+    .map(() => ({ cost: blank(), cpu: blank(), memory: blank(), storage: blank() }));
   const spans = spansOf(progress, Math.max(from, horizon.day), to, grain);
-  const found = pairs.length === 0 ? [] : await query(`select start - (start - ${first}) % ${step}, slot, ${SUMS} from ${rowsIn(spans)} join (values ${pairs.join()}) slots (id, slot) on id = subject group by 1, 2`);
+  const found =
+    pairs.length === 0
+      ? []
+      : await query(
+          `select start - (start - ${first}) % ${step}, slot, ${SUMS} from ${rowsIn(spans)} join (values ${pairs.join()}) slots (id, slot) on id = subject group by 1, 2`,
+        );
   const bySlot = [...slots.values()];
   for (const [time, slot, ...values] of found) {
     const { line, subject } = bySlot[Number(slot)] as (typeof bySlot)[number];
     const { row } = priced({}, [{ subject, amounts: amountsOf(values) }], rates);
-    const figures = { cost: Number(row.cost), cpu: row.cpuBilledCoreHours, memory: row.memoryBilledGiBHours, storage: row.storageGiBHours };
+    const figures = {
+      cost: Number(row.cost),
+      cpu: row.cpuBilledCoreHours,
+      memory: row.memoryBilledGiBHours,
+      storage: row.storageGiBHours,
+    };
     for (const [name, value] of Object.entries(figures)) {
       const [points, at] = [lines[line]?.[name as keyof typeof figures] ?? [], (Number(time) - first) / step];
       points[at] = (points[at] ?? 0) + value;

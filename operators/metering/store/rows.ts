@@ -18,7 +18,10 @@ export interface Priced {
 
 type Naming = Pick<UsageRow, "namespace" | "operator" | "group" | "kind" | "resource" | "labels">;
 
-function namingOf({ namespace, operator, group, kind, resource, labels }: Subject, by: readonly string[]): Naming {
+function namingOf(
+  { namespace, operator, group, kind, resource, labels }: Subject,
+  by: readonly string[],
+): Naming {
   const has = (grouping: string): boolean => by.includes(grouping) || by.includes("resource");
   const keys = by.filter((each) => each.startsWith("label:")).map((each) => each.slice("label:".length));
   return {
@@ -26,7 +29,11 @@ function namingOf({ namespace, operator, group, kind, resource, labels }: Subjec
     ...(has("operator") && { operator }),
     ...(has("kind") && { group, kind }),
     ...(has("resource") && { resource }),
-    ...(keys.length > 0 && { labels: Object.fromEntries(keys.map((key) => [key, Object.hasOwn(labels, key) ? (labels[key] as string) : ""])) }),
+    ...(keys.length > 0 && {
+      labels: Object.fromEntries(
+        keys.map((key) => [key, Object.hasOwn(labels, key) ? (labels[key] as string) : ""]),
+      ),
+    }),
   };
 }
 
@@ -41,22 +48,31 @@ export function rowsOf(sums: readonly Sum[], by: readonly string[], rates: Rates
   return [...groups]
     .sort(([a], [b]) => (a < b ? -1 : 1))
     .map(([, group]) => priced(group.naming, group.sums, rates))
-    .sort((a, b) => Number(b.millionths - a.millionths) || b.row.cpuBilledCoreHours - a.row.cpuBilledCoreHours);
+    .sort(
+      (a, b) => Number(b.millionths - a.millionths) || b.row.cpuBilledCoreHours - a.row.cpuBilledCoreHours,
+    );
 }
 
 export function priced(naming: Naming, sums: readonly Omit<Sum, "id">[], rates: Rates | undefined): Priced {
   const total = zero();
   const own = new Map<string, { unit: NonNullable<Subject["unit"]>; amount: bigint }>();
-  for (const { subject: { unit }, amounts } of sums) {
+  for (const {
+    subject: { unit },
+    amounts,
+  } of sums) {
     for (const name of MEASURES) total[name] += amounts[name];
     const key = `${unit?.name} ${unit?.hourly}`;
     if (unit) own.set(key, { unit, amount: (own.get(key)?.amount ?? 0n) + amounts.amount });
   }
   const units = new Map<string, number>();
-  for (const { unit, amount } of own.values()) units.set(unit.name, (units.get(unit.name) ?? 0) + ratio(amount, unit.hourly ? 3600n : 1n));
+  for (const { unit, amount } of own.values())
+    units.set(unit.name, (units.get(unit.name) ?? 0) + ratio(amount, unit.hourly ? 3600n : 1n));
   const parts = rates && {
     ...chargesOf(total, rates),
-    units: [...own.values()].reduce((sum, { unit, amount }) => sum + (unitCharge(unit, amount, rates) ?? 0n), 0n),
+    units: [...own.values()].reduce(
+      (sum, { unit, amount }) => sum + (unitCharge(unit, amount, rates) ?? 0n),
+      0n,
+    ),
   };
   const millionths = Object.values(parts ?? {}).reduce((sum, part) => sum + part, 0n);
   const isSampled = total.sampled_seconds > 0n;
@@ -72,7 +88,14 @@ export function priced(naming: Naming, sums: readonly Omit<Sum, "id">[], rates: 
     sampled: total.pod_seconds > 0n ? Math.min(ratio(total.sampled_seconds, total.pod_seconds), 1) : null,
     units: Object.fromEntries(units),
     cost: parts ? decimalOf(millionths) : null,
-    costs: parts ? { cpu: decimalOf(parts.cpu), memory: decimalOf(parts.memory), storage: decimalOf(parts.storage), units: decimalOf(parts.units) } : null,
+    costs: parts
+      ? {
+          cpu: decimalOf(parts.cpu),
+          memory: decimalOf(parts.memory),
+          storage: decimalOf(parts.storage),
+          units: decimalOf(parts.units),
+        }
+      : null,
   };
   return { row, millionths, sums: sums as readonly Sum[] };
 }

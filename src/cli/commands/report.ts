@@ -26,10 +26,18 @@ export async function report(name: string | undefined, flags: ReportFlags): Prom
   const format = oneOf("--output", flags.output, ["table", "csv", "json", "yaml"]);
   const namespace = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
   if (name === undefined) refuseFlags(flags, ["at"], "needs the name of a Report");
-  else refuseFlags(flags, ["by", "since", "from", "to", "rateCard"], "does not go with a Report, whose spec says that");
-  const asked = name === undefined ? { ...queryOf(flags), namespace } : { name, at: timeOf("--at", flags.at) };
+  else
+    refuseFlags(
+      flags,
+      ["by", "since", "from", "to", "rateCard"],
+      "does not go with a Report, whose spec says that",
+    );
+  const asked =
+    name === undefined ? { ...queryOf(flags), namespace } : { name, at: timeOf("--at", flags.at) };
   const result = await withClient(flags, (client) =>
-    "by" in asked ? usageReport(client, asked) : closedReport(client, { ...asked, namespace: namespace ?? client.namespace }),
+    "by" in asked
+      ? usageReport(client, asked)
+      : closedReport(client, { ...asked, namespace: namespace ?? client.namespace }),
   );
   say(...notesOn(result));
   if (format === "csv") process.stdout.write(csvOf(result).split("\r\n").map(harmless).join("\r\n"));
@@ -42,7 +50,9 @@ function queryOf(flags: ReportFlags): UsageQuery {
   const to = timeOf("--to", flags.to);
   const [, days] = /^(\d{1,5})d$/.exec(flags.since ?? "") ?? [];
   const length = durationOf("--since", days ? `${24 * Number(days)}h` : (flags.since ?? "24h"));
-  const from = timeOf("--from", flags.from) ?? new Date(Math.max((to && !flags.since ? Date.parse(to) : Date.now()) - length, 0)).toISOString();
+  const from =
+    timeOf("--from", flags.from) ??
+    new Date(Math.max((to && !flags.since ? Date.parse(to) : Date.now()) - length, 0)).toISOString();
   const query = { by: listOf(flags.by ?? ["resource"]), from, to, rateCard: flags.rateCard };
   const problem = problemOfQuery(query, Date.now());
   if (problem) throw new UsageError(problem);
@@ -53,16 +63,25 @@ function timeOf(flag: string, given: string | undefined): string | undefined {
   if (given === undefined) return undefined;
   const [, day = ""] = TIME.exec(given) ?? [];
   // The parser would take the 30th of February for a day in March.
-  if (!Number.isNaN(Date.parse(given)) && new Date(day).toJSON()?.startsWith(day)) return new Date(given).toISOString();
-  throw new UsageError(`${flag} cannot be ${JSON.stringify(given)}: give a day in UTC, such as 2026-03-01, or a time with its zone.`);
+  if (!Number.isNaN(Date.parse(given)) && new Date(day).toJSON()?.startsWith(day))
+    return new Date(given).toISOString();
+  throw new UsageError(
+    `${flag} cannot be ${JSON.stringify(given)}: give a day in UTC, such as 2026-03-01, or a time with its zone.`,
+  );
 }
 
 function notesOn({ from, to, rows, gaps, currency, unpriced }: UsageReport): string[] {
   return [
     `From ${from} to ${to}.${rows.length === 0 ? " Nothing that you may see was recorded." : ""}`,
-    ...gaps.slice(0, MOST_GAPS).map((gap) => `warning: Not observed from ${gap.from} to ${gap.to}, so what ran only then is missing.`),
-    ...(gaps.length > MOST_GAPS ? [`warning: There are ${gaps.length - MOST_GAPS} more gaps: see -o json.`] : []),
-    ...(currency === null && rows.length > 0 ? ['There are no costs, since there is no RateCard named "default".'] : []),
+    ...gaps
+      .slice(0, MOST_GAPS)
+      .map((gap) => `warning: Not observed from ${gap.from} to ${gap.to}, so what ran only then is missing.`),
+    ...(gaps.length > MOST_GAPS
+      ? [`warning: There are ${gaps.length - MOST_GAPS} more gaps: see -o json.`]
+      : []),
+    ...(currency === null && rows.length > 0
+      ? ['There are no costs, since there is no RateCard named "default".']
+      : []),
     ...(unpriced.length > 0 ? [`warning: The RateCard has no price for ${unpriced.join(", ")}.`] : []),
   ];
 }
@@ -70,15 +89,28 @@ function notesOn({ from, to, rows, gaps, currency, unpriced }: UsageReport): str
 function tableOf(result: UsageReport): string[][] {
   const naming = namingOf(result.by).filter(({ title }) => title !== "group");
   const units = unitsIn(result);
-  const figure = (value: number | null | undefined): string => (typeof value === "number" ? String(Number(value.toPrecision(4))) : "-");
+  const figure = (value: number | null | undefined): string =>
+    typeof value === "number" ? String(Number(value.toPrecision(4))) : "-";
   const heading = ["CORE-H REQUESTED", "USED", "GIB-H REQUESTED", "USED", "STORAGE GIB-H", ...units];
   const rows = result.rows.map((row) => [
     ...naming.map(({ of }) => of(row) || "-"),
-    ...[row.cpuRequestedCoreHours, row.cpuUsedCoreHours, row.memoryRequestedGiBHours, row.memoryUsedGiBHours, row.storageGiBHours].map(figure),
+    ...[
+      row.cpuRequestedCoreHours,
+      row.cpuUsedCoreHours,
+      row.memoryRequestedGiBHours,
+      row.memoryUsedGiBHours,
+      row.storageGiBHours,
+    ].map(figure),
     ...units.map((unit) => figure(row.units[unit])),
     row.cost ?? "-",
   ]);
-  const titles = [...naming.map(({ title }) => title.toUpperCase()), ...heading, `COST${result.currency ? ` (${result.currency})` : ""}`];
-  const total = titles.map((_, at) => (at === 0 ? "Total" : at === titles.length - 1 ? (result.total ?? "") : ""));
+  const titles = [
+    ...naming.map(({ title }) => title.toUpperCase()),
+    ...heading,
+    `COST${result.currency ? ` (${result.currency})` : ""}`,
+  ];
+  const total = titles.map((_, at) =>
+    at === 0 ? "Total" : at === titles.length - 1 ? (result.total ?? "") : "",
+  );
   return [titles, ...rows, ...(result.total === null ? [] : [total])];
 }

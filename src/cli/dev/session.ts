@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import type { Client } from "../../client/api.ts";
+import { startConsole } from "../../console/server.ts";
 import { isEngineFile } from "../../engines/files/locate.ts";
 import type { LogLevel } from "../../runtime/log.ts";
 import type { WebhookServing } from "../../webhooks/options.ts";
@@ -42,9 +43,10 @@ export async function develop(path: string, options: DevOptions): Promise<void> 
         if (!signal.aborted) failure = { error };
       })
       .finally(stop);
-    await withScratch((scratch) =>
-      new Session({ ...options, entry, scratch, cluster, signal }).run(),
-    ).finally(() => cluster.close());
+    await withScratch(async (scratch) => {
+      say(`The console is at ${await startConsole(cluster.client, { signal })}`);
+      return new Session({ ...options, entry, scratch, cluster, signal }).run();
+    }).finally(() => cluster.close());
     if (failure) throw failure.error;
   } finally {
     for (const name of SIGNALS) process.off(name, stop);
