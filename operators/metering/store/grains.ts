@@ -39,7 +39,8 @@ function finestAt(coverage: Coverage, time: number): Grain {
 
 /** Both ends of a period are moved back in this way, so that periods which meet neither overlap nor leave a hole. */
 export function snap(coverage: Coverage, time: number): number {
-  return floorTo(finestAt(coverage, time), time);
+  const isBeforeAll = time < floorTo("day", coverage.since);
+  return floorTo(isBeforeAll ? "minute" : finestAt(coverage, time), time);
 }
 
 /** The fewest rows that cover a period whose ends are snapped. */

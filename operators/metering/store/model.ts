@@ -45,6 +45,8 @@ export type Grain = keyof typeof GRAINS;
 
 /** Which grains hold which times. */
 export interface Coverage {
+  /** When the first meter began. */
+  readonly since: number;
   /** Before this, the grain has all that the finer one had. */
   readonly rolled: Readonly<Record<"hour" | "day", number>>;
   /** Before this, the grain is deleted, but for what is pinned. */
@@ -55,7 +57,6 @@ export interface Coverage {
 
 /** It is written in the same transaction as the usage, so nothing is lost or counted twice. */
 export interface Progress extends Coverage {
-  readonly since: number;
   readonly until: number;
   readonly cursors: Readonly<Record<string, Cursor>>;
   /** By kind: the operator that its children last named. */
