@@ -11,6 +11,7 @@ const shelf = new Shelf();
 
 export default operator({
   name: "lifecycle",
+  description: "Installs and upgrades operators from catalogs, with plans to approve.",
   controllers: [catalogController(shelf), installationController(shelf)],
   webhooks: [installationAdmission],
   // Installations read catalogs from the memory of the replica that loaded them.

@@ -9,6 +9,7 @@ export { RateCard, Report } from "./kinds/report.ts";
 
 export default operator({
   name: "metering-operator",
+  description: "Bills CPU, memory and storage to the custom resource and the operator behind them.",
   controllers: [meters, reports],
   webhooks: [access],
   image,

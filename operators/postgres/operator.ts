@@ -8,4 +8,11 @@ export { PostgresBackup } from "./kinds/backup.ts";
 export { PostgresCluster } from "./kinds/cluster.ts";
 export { PostgresDatabase } from "./kinds/database.ts";
 
-export default operator({ name: "postgres-operator", controllers: [clusters, backups, databases], image });
+export default operator({
+  name: "postgres-operator",
+  description:
+    "Runs PostgreSQL with failover that loses no commit, archived WAL and recovery to a point in time.",
+  capabilities: "Deep Insights",
+  controllers: [clusters, backups, databases],
+  image,
+});

@@ -10,6 +10,9 @@ export { Prometheus } from "./kinds/prometheus.ts";
 
 export default operator({
   name: "prometheus-operator",
+  description:
+    "Runs Prometheus and Alertmanager, configured from ServiceMonitors, PodMonitors and PrometheusRules.",
+  capabilities: "Seamless Upgrades",
   controllers: [prometheuses, alertmanagers, ...tidiers],
   image,
 });

@@ -126,7 +126,7 @@ export function controller<
     otherNamespaces: options.otherNamespaces ?? [],
     selector: requirementsOf(options.selector),
     when: options.when,
-    status: options.status ?? (kind.definition ? "standard" : "none"),
+    status: options.status ?? (kind.definition?.hasStatus ? "standard" : "none"),
     concurrency: options.concurrency ?? 16,
     timeout: milliseconds(options.timeout ?? "2m"),
     triggers: options.triggers ?? [],
@@ -155,6 +155,8 @@ function problemOf(declared: Controller, given: readonly string[]): string | und
       return `"${option}" must be a function`;
   }
   if (!isDnsLabel(name)) return `its name "${name}" must be at most 63 lower-case letters, digits and dashes`;
+  if (status !== "none" && declared.kind.definition?.hasStatus === false)
+    return "it reports a status, but its kind is declared with status: false";
   for (const list of ["owns", "reads", "writes", "deletes"] as const) {
     if (!Array.isArray(declared[list]) || !declared[list].every(isKind)) return `"${list}" must list kinds`;
   }

@@ -5,9 +5,21 @@ import { isDnsLabel } from "../wire/names.ts";
 import type { Controller } from "./controller.ts";
 import { type ImageOptions, imageProblem } from "./image.ts";
 
+const CAPABILITY_LEVELS = [
+  "Basic Install",
+  "Seamless Upgrades",
+  "Full Lifecycle",
+  "Deep Insights",
+  "Auto Pilot",
+] as const;
+
 export interface OperatorOptions {
   /** Names the Deployment and its RBAC, and marks every child, so it must not change. */
   readonly name: string;
+  /** For catalogs. It comes before the one in package.json. */
+  readonly description?: string;
+  /** The capability level that its bundle claims; "Basic Install" by default. */
+  readonly capabilities?: (typeof CAPABILITY_LEVELS)[number];
   readonly controllers?: readonly Controller[];
   /** Results of `validation()` and `mutation()`. Mutations run in this order. */
   readonly webhooks?: readonly Webhook[];
@@ -18,7 +30,7 @@ export interface OperatorOptions {
 }
 
 /** An operator's declaration. It holds no state, so it can be started any number of times. */
-export interface Operator {
+export interface Operator extends Pick<OperatorOptions, "description" | "capabilities"> {
   readonly [Symbol.toStringTag]: "SetpointOperator";
   readonly name: string;
   readonly controllers: readonly Controller[];
@@ -53,6 +65,8 @@ function problemOf({
   webhooks,
   image: _image,
   shardable: _shardable,
+  description = "",
+  capabilities = CAPABILITY_LEVELS[0],
   controllers = webhooks && [],
   ...rest
 }: OperatorOptions): string | undefined {
@@ -60,6 +74,9 @@ function problemOf({
   const [stray] = Object.keys(rest);
   if (stray) return `it has no option "${stray}"`;
   if (!isDnsLabel(name)) return "its name must be at most 63 lower-case letters, digits and dashes";
+  if (typeof description !== "string") return '"description" must be text';
+  if (!CAPABILITY_LEVELS.includes(capabilities))
+    return `"capabilities" must be one of ${CAPABILITY_LEVELS.join(", ")}`;
   if (!Array.isArray(controllers) || controllers.some((each) => typeof each?.reconcile !== "function")) {
     return '"controllers" must list results of controller()';
   }

@@ -75,7 +75,10 @@ export function columnsOf(root: Node, columns: readonly Column[] = []): Column[]
     });
   });
   const names = new Set(own.map(({ name }) => name.toLowerCase()));
-  return [...own, ...STANDARD_COLUMNS.filter(({ name }) => !names.has(name.toLowerCase()))];
+  const standard = STANDARD_COLUMNS.filter(
+    ({ jsonPath }) => root.properties?.status || !jsonPath.startsWith(".status."),
+  );
+  return [...own, ...standard.filter(({ name }) => !names.has(name.toLowerCase()))];
 }
 
 export function scaleOf(root: Node, scale: ScalePaths): ScalePaths {

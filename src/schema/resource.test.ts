@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { controller } from "../runtime/controller.ts";
 import { SetpointError } from "../wire/errors.ts";
 import { deepFreeze } from "../wire/object.ts";
 import { CASES } from "./fixtures/cases.ts";
@@ -16,6 +17,15 @@ const nodeOf = (schema) => rootOf(withField(schema)).properties.spec.properties.
 const thing = (spec, rest = {}) => deepFreeze({ apiVersion: "example.com/v1", kind: "Thing", spec, ...rest });
 
 describe("the CRD", () => {
+  test("of a kind with no status promises none, and no controller may report one", () => {
+    const Settings = declare({ status: false });
+    const { subresources, additionalPrinterColumns } = versionOf(Settings);
+    expect([rootOf(Settings).properties.status, subresources]).toEqual([undefined, {}]);
+    expect(additionalPrinterColumns.map(({ name }) => name)).toEqual(["Age"]);
+    expect(controller(Settings, { reconcile() {} }).status).toBe("none");
+    expect(() => controller(Settings, { status: "fields", reconcile() {} })).toThrow("status: false");
+  });
+
   test("has the names, scope and subresources of its declaration", () => {
     const Policy = declare({
       kind: "Policy",

@@ -130,6 +130,7 @@ function declare(options: ResourceOptions): Kind {
     [LINEAGE]: lineage,
     versions: Object.freeze(lineage.versions.map(({ name }) => name)),
     storage,
+    hasStatus: version.hasStatus,
     ...(needsWebhook(lineage) && { convert: converterOf(names.group, lineage.steps) }),
     crd: () => crdOf(lineage.names, lineage.versions, storage),
     withDefaults: version.withDefaults,

@@ -20,8 +20,11 @@ export interface VersionOptions<
   readonly version: Name;
   /** What users ask for. */
   readonly spec: Spec;
-  /** What the controller reports. Each field becomes optional; `observedGeneration` and `conditions` are added. */
-  readonly status?: Status;
+  /**
+   * What the controller reports. Each field becomes optional; `observedGeneration` and `conditions` are added.
+   * `false` is for a kind that is only read, such as settings: tools would wait for ever for it to be ready.
+   */
+  readonly status?: Status | false;
   /** Shown by `kubectl explain`. */
   readonly description?: string;
   /** Columns for `kubectl get`, ahead of Ready, Reason and Age. One with the same name replaces those. */
@@ -44,6 +47,7 @@ export interface Version extends Pick<Definition, "withDefaults" | "problems"> {
   /** The rules of the spec that only `problems` enforces, one "path: rule" each. */
   readonly unheld: readonly string[];
   readonly served: boolean;
+  readonly hasStatus: boolean;
   /** Its whole schema, built-in types included. */
   schema(): Node;
   /** Its entry in a CRD's `versions`, but for `served` and `storage`. */
@@ -89,7 +93,7 @@ export function versionOf(options: VersionOptions): Version {
       kind: { type: "string" },
       metadata: { type: "object" },
       spec,
-      status: statusNode(options.status),
+      ...(options.status !== false && { status: statusNode(options.status) }),
     },
   });
   const { served = true } = options;
@@ -98,7 +102,10 @@ export function versionOf(options: VersionOptions): Version {
     ...deprecationOf(options),
     additionalPrinterColumns: columnsOf(root, options.columns),
     selectableFields: options.selectable?.length ? selectableOf(root, options.selectable) : undefined,
-    subresources: defined({ status: {}, scale: options.scale && scaleOf(root, options.scale) }),
+    subresources: defined({
+      status: root.properties?.status && {},
+      scale: options.scale && scaleOf(root, options.scale),
+    }),
   });
   let schema: Node | undefined;
   let fill: Filler | undefined;
@@ -110,6 +117,7 @@ export function versionOf(options: VersionOptions): Version {
     name: options.version,
     unheld: [...unheld],
     served,
+    hasStatus: options.status !== false,
     schema: () => (schema ??= render(root) as Node),
     entry: () => ({
       name: options.version,

@@ -69,6 +69,7 @@ export const MeterAccess = resource({
   scope: "Cluster",
   description: "Created as a dry run, it comes back with the caller's ticket for the meter",
   spec: z.object({ namespace: z.string(), service: z.string(), ticket: z.string() }).partial(),
+  status: false,
 });
 
 const amounts = field.rule(z.record(z.string(), z.int().min(0)).meta({ maxProperties: 20 }), {
@@ -80,6 +81,7 @@ export const UsageRecord = resource({
   ...GROUP,
   kind: "UsageRecord",
   description: "An operator's own units, which are billed to this record's owner",
+  status: false,
   spec: field.rule(
     z.object({
       counts: amounts.default({}).describe("Running totals. Each rise is billed once"),

@@ -24,6 +24,7 @@ export const RateCard = resource({
   scope: "Cluster",
   description: "Prices. The one named default is used unless another is named",
   spec: rates,
+  status: false,
   columns: [
     { name: "Currency", jsonPath: ".spec.currency" },
     { name: "Core-hour", jsonPath: ".spec.cpuCoreHour" },

@@ -18,6 +18,8 @@ export interface Lineage extends Named {
   /** The parent that Setpoint's labels name, which a retained child has in place of an owner. */
   readonly parent?: Named;
   readonly operator?: string;
+  /** The operator whose own Pod this is. */
+  readonly runs?: string;
 }
 
 const WORKLOADS = ["Pod", ...OWNER_KINDS.map(titleOf)];
@@ -54,6 +56,7 @@ export function lineageOf(title: string, { metadata }: Stored<KubeObject>): Line
     },
     parent: parentKind && parentName ? { ...split(parentKind), name: exact ?? parentName } : undefined,
     operator: labels["setpoint.dev/operator"],
+    runs: labels["app.kubernetes.io/component"] === "operator" ? labels["app.kubernetes.io/name"] : undefined,
   };
 }
 
@@ -96,7 +99,7 @@ export class Owners {
     if (custom && told && !this.operators.has(titleOf(custom))) this.operators.set(titleOf(custom), told);
     const operator = custom
       ? (told ?? this.operators.get(titleOf(custom)) ?? this.installers.get(group) ?? group)
-      : "";
+      : (start.runs ?? "");
     const labels = Object.entries(
       Object.assign({}, ...chain.toReversed().map((each) => each.labels)) as Labels,
     ).sort(([a], [b]) => (a < b ? -1 : 1));

@@ -153,6 +153,8 @@ test("owners, labels and mounts lead to the resource and its operator", () => {
   expect(whose("PersistentVolumeClaim", "data", {})).toBe("shop  PersistentVolumeClaim data false");
   owners.mounts.set("shop/data", lineageOf("Pod", object("p", ownedBy("acme.io/v1", "Queue", "q"))));
   expect(whose("PersistentVolumeClaim", "data", {})).toBe("shop acme.io Queue q true");
+  const own = { "app.kubernetes.io/component": "operator", "app.kubernetes.io/name": "sites" };
+  expect(whose("Pod", "p", { labels: own })).toBe("shop sites Pod p true");
   expect(whose("Pod", "p", ownedBy("batch/v1", "Job", "gone"))).toBe("shop  Job gone false");
   expect(whose("Pod", "p", ownedBy("batch/v1", "Job", "ring"))).toBe("shop  Job ring false");
 });

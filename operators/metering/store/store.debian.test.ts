@@ -44,11 +44,7 @@ describe.each(Object.entries(ENGINES))("%s", (_name, open) => {
     await migrate(database);
     const store = await Store.open(database, START);
     /** A core for each subject from one time to another, which are seconds after the start. */
-    const record = async (
-      from,
-      to,
-      { of = [A], until = to, rates = { cpu_billed: 1000 }, gap } = {},
-    ) => {
+    const record = async (from, to, { of = [A], until = to, rates = { cpu_billed: 1000 }, gap } = {}) => {
       const accruals = of.map((each) => ({ subject: idOf(each), from: START + from, to: START + to, rates }));
       const subjects = new Map(of.map((each) => [idOf(each), each]));
       await store.record({

@@ -3,7 +3,7 @@ import type { CatalogIndex, Problem } from "../../lifecycle/catalog/model.ts";
 import { bundleOf } from "../../packaging/formats/bundle/bundle.ts";
 import type { Files } from "../../packaging/formats/files.ts";
 import { type Bundle, readBundle } from "../../packaging/olm/bundle.ts";
-import { definedKinds, type Operator } from "../../runtime/operator.ts";
+import type { Operator } from "../../runtime/operator.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { packageFacts, showcaseOf } from "../commands/manifests-project.ts";
 import { loadOperator } from "../load/load.ts";
@@ -54,11 +54,8 @@ export async function builtinCatalog(
 export function shippedBundle({ entry, operator }: Shipped, image: string): { bundle: Bundle; files: Files } {
   const facts = packageFacts(entry);
   const version = facts.version ?? ownPackage().version;
-  const kinds = definedKinds(operator).map(({ kind }) => kind);
-  const description = facts.description ?? `Manages ${kinds.join(", ")}.`;
   const release = {
     ...facts,
-    description,
     ...showcaseOf(entry),
     version,
     channels: ["stable"],

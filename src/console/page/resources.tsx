@@ -33,7 +33,7 @@ export function Resources({ params, overview }: { params: Params; overview: Over
     <>
       <Heading title="Resources" />
       <div class="filters">
-        <Search value={q} label="Search names, labels and messages" />
+        <Search value={q} label="Search names and labels" />
         <select
           aria-label="Kind"
           value={types}

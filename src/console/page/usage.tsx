@@ -93,7 +93,8 @@ function Figures({
   );
   const unit = MEASURES[measure][1] || currency;
   const step = series.stepSeconds;
-  const each = step >= 86_400 ? `${step / 86_400} d` : step >= 3600 ? `${step / 3600} h` : `${step / 60} min`;
+  const [size, word] = step >= 86_400 ? [86_400, "day"] : step >= 3600 ? [3600, "hour"] : [60, "minute"];
+  const each = step === size ? word : `${step / size} ${word}s`;
   return (
     <>
       {total === null && <Notice>There are no costs, since there is no RateCard named default.</Notice>}
@@ -110,7 +111,7 @@ function Figures({
         ))}
       </div>
       <Card
-        title={`${unit} in each ${each}`}
+        title={`${unit} per ${each}`}
         aside={
           <Choice
             name="measure"

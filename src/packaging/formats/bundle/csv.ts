@@ -34,12 +34,13 @@ const TARGETS = "OLM_TARGET_NAMESPACES";
 export function csvOf(operator: Operator, contents: Contents, release: BundleRelease): UnknownObject {
   const { name } = operator;
   const { install, crds, deployment, rules } = contents;
-  const { version, description = `The operator ${name}.`, author, homepage, icon, replaces } = release;
+  const { version, author, homepage, icon, replaces } = release;
+  const description = operator.description ?? release.description ?? `The operator ${name}.`;
   const owned = ownedOf(crds);
   const granted = (some: readonly object[]): object[] => [{ serviceAccountName: name, rules: some }];
   const annotations = {
     "alm-examples": stringifyJson(examplesOf(owned, release.samples), 2),
-    capabilities: "Basic Install",
+    capabilities: operator.capabilities ?? "Basic Install",
     containerImage: install.image,
     description,
     "olm.skipRange": release.skipRange,
