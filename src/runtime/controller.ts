@@ -126,7 +126,7 @@ export function controller<
     otherNamespaces: options.otherNamespaces ?? [],
     selector: requirementsOf(options.selector),
     when: options.when,
-    status: options.status ?? (kind.definition?.hasStatus ? "standard" : "none"),
+    status: options.status ?? (kind.definition && kind.definition.hasStatus !== false ? "standard" : "none"),
     concurrency: options.concurrency ?? 16,
     timeout: milliseconds(options.timeout ?? "2m"),
     triggers: options.triggers ?? [],

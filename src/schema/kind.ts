@@ -9,7 +9,7 @@ export interface Definition {
   /** The version that objects are stored in. */
   readonly storage: string;
   /** False if it was declared with `status: false`. */
-  readonly hasStatus: boolean;
+  readonly hasStatus?: boolean;
   /** The object as the server would store it under that CRD: defaults filled in. Nothing is removed. */
   readonly withDefaults: <T extends KubeObject>(object: T) => T;
   /** What is wrong with a stored object, one "path: problem" each, rules that a CRD cannot hold included. */
