@@ -19,3 +19,54 @@ export function durationWithin(least: string, most: string): z.ZodType<string, s
     message: `must be from ${least} to ${most}`,
   });
 }
+
+/** The schema of an image that replaces the official one for `spec.version`. */
+export function imageOverride(): z.ZodOptional<z.ZodString> {
+  return z
+    .string()
+    .max(400)
+    .regex(/^\S+$/)
+    .optional()
+    .describe("It must hold that version; by default the official image");
+}
+
+/** The fields of `spec.storage` that say where volumes come from, and what becomes of them. */
+export function retainedVolumes(): {
+  className: z.ZodOptional<z.ZodString>;
+  deletionPolicy: z.ZodDefault<z.ZodEnum<{ Retain: "Retain"; Delete: "Delete" }>>;
+  adopt: z.ZodDefault<z.ZodBoolean>;
+} {
+  return {
+    className: z.string().max(253).optional().describe("For volumes made from now on"),
+    deletionPolicy: z
+      .enum(["Retain", "Delete"])
+      .default("Retain")
+      .describe("For the data, when this resource goes"),
+    adopt: z
+      .boolean()
+      .default(false)
+      .describe("Carry on with the data that a deleted cluster of this name left"),
+  };
+}
+
+/** The schema of `spec.tls`, for an operator that issues its own certificates. */
+export function tlsSettings(): z.ZodPrefault<
+  z.ZodType<
+    { lifetime: string; hosts: string[]; rotation?: string },
+    { lifetime?: string; hosts?: string[]; rotation?: string }
+  >
+> {
+  const host = z
+    .string()
+    .max(253)
+    .regex(/^[-a-z0-9.:*]+$/);
+  return z
+    .object({
+      lifetime: durationWithin("10m", "87600h")
+        .default("8760h")
+        .describe("Certificates are renewed halfway through"),
+      hosts: field.set(host).max(20).default([]).describe("More names to serve"),
+      rotation: z.string().max(100).optional().describe("Change it to replace each authority at once"),
+    })
+    .prefault({});
+}

@@ -2,7 +2,7 @@
 export { type Bucket, openBucket, type Uploaded, type UploadOptions } from "./bucket.ts";
 export { type Certificates, type CertificatesOptions, certificates, type Leaf } from "./certificates.ts";
 export { type ExpectedClaim, holdClaims } from "./claims.ts";
-export { durationWithin, sizeFrom } from "./fields.ts";
+export { durationWithin, imageOverride, retainedVolumes, sizeFrom, tlsSettings } from "./fields.ts";
 export { type FollowOptions, followList, followObject, type ListHearer } from "./follow.ts";
 export { type Ledger, type LedgerOptions, openLedger } from "./ledger.ts";
 export { type PodTls, podAgent } from "./pod-agent.ts";

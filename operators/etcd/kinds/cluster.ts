@@ -1,5 +1,13 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
-import { durationWithin, podSettings, s3Storage, sizeFrom } from "setpoint/stateful";
+import {
+  durationWithin,
+  imageOverride,
+  podSettings,
+  retainedVolumes,
+  s3Storage,
+  sizeFrom,
+  tlsSettings,
+} from "setpoint/stateful";
 import { CLUSTER_RULES, OPTION_RULES } from "./rules.ts";
 
 const restore = field.rule(
@@ -21,24 +29,11 @@ const spec = z.object({
     .max(12)
     .regex(/^3\.[4-7]\.\d{1,3}$/)
     .default("3.5.16"),
-  image: z
-    .string()
-    .max(400)
-    .regex(/^\S+$/)
-    .optional()
-    .describe("It must hold that version; by default the official image"),
+  image: imageOverride(),
   storage: z
     .object({
       size: sizeFrom("1Gi").default("8Gi").describe("Of each member's volume. It can grow"),
-      className: z.string().max(253).optional().describe("For volumes made from now on"),
-      deletionPolicy: z
-        .enum(["Retain", "Delete"])
-        .default("Retain")
-        .describe("For the data, when this resource goes"),
-      adopt: z
-        .boolean()
-        .default(false)
-        .describe("Carry on with the data that a deleted cluster of this name left"),
+      ...retainedVolumes(),
     })
     .prefault({}),
   quota: sizeFrom("4Mi")
@@ -50,24 +45,7 @@ const spec = z.object({
     .describe("More flags for etcd, without their dashes"),
   resources: field.resources().optional(),
   pod: podSettings().optional(),
-  tls: z
-    .object({
-      lifetime: durationWithin("10m", "87600h")
-        .default("8760h")
-        .describe("Certificates are renewed halfway through"),
-      hosts: field
-        .set(
-          z
-            .string()
-            .max(253)
-            .regex(/^[-a-z0-9.:*]+$/),
-        )
-        .max(20)
-        .default([])
-        .describe("More names to serve"),
-      rotation: z.string().max(100).optional().describe("Change it to replace the authorities at once"),
-    })
-    .prefault({}),
+  tls: tlsSettings(),
   backup: z
     .object({
       s3: s3Storage(),

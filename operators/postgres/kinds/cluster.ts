@@ -1,5 +1,13 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
-import { durationWithin, podSettings, s3Storage, sizeFrom } from "setpoint/stateful";
+import {
+  durationWithin,
+  imageOverride,
+  podSettings,
+  retainedVolumes,
+  s3Storage,
+  sizeFrom,
+  tlsSettings,
+} from "setpoint/stateful";
 import { clusterName, databaseFields, databaseName, ownerName } from "./database.ts";
 import { CLUSTER_RULES, PARAMETER_RULES, RESTORE_RULE } from "./rules.ts";
 
@@ -29,12 +37,7 @@ const spec = z.object({
     .max(8)
     .regex(/^(1[6-9]|[2-9]\d)(\.\d{1,3})?$/)
     .default("18.6"),
-  image: z
-    .string()
-    .max(400)
-    .regex(/^\S+$/)
-    .optional()
-    .describe("It must hold that version; by default the official image"),
+  image: imageOverride(),
   durability: z
     .enum(["Quorum", "Asynchronous"])
     .default("Quorum")
@@ -56,37 +59,12 @@ const spec = z.object({
     .object({
       size: sizeFrom("256Mi").default("10Gi").describe("Of each instance's volume. It can grow"),
       maxSize: sizeFrom("256Mi").optional().describe("Lets volumes grow to this as they fill"),
-      className: z.string().max(253).optional().describe("For volumes made from now on"),
-      deletionPolicy: z
-        .enum(["Retain", "Delete"])
-        .default("Retain")
-        .describe("For the data, when this resource goes"),
-      adopt: z
-        .boolean()
-        .default(false)
-        .describe("Carry on with the data that a deleted cluster of this name left"),
+      ...retainedVolumes(),
     })
     .prefault({}),
   resources: field.resources().optional(),
   pod: podSettings().optional(),
-  tls: z
-    .object({
-      lifetime: durationWithin("10m", "87600h")
-        .default("8760h")
-        .describe("Certificates are renewed halfway through"),
-      hosts: field
-        .set(
-          z
-            .string()
-            .max(253)
-            .regex(/^[-a-z0-9.:*]+$/),
-        )
-        .max(20)
-        .default([])
-        .describe("More names to serve"),
-      rotation: z.string().max(100).optional().describe("Change it to replace the authority at once"),
-    })
-    .prefault({}),
+  tls: tlsSettings(),
   failover: z
     .object({
       after: durationWithin("0s", "8760h")

@@ -1,6 +1,6 @@
 // What a Prometheus and an Alertmanager have in common.
 import { type Column, field, type Rule, type ScalePaths, z } from "setpoint";
-import { podSettings } from "setpoint/stateful";
+import { imageOverride, podSettings } from "setpoint/stateful";
 
 export function sizeField(): z.ZodString {
   return z
@@ -19,12 +19,7 @@ export function versionField(usual: string): z.ZodDefault<z.ZodString> {
 
 const server = z.object({
   replicas: z.int().min(0).max(10).describe("How many servers run side by side, each with a volume"),
-  image: z
-    .string()
-    .max(400)
-    .regex(/^\S+$/)
-    .optional()
-    .describe("It must hold that version; by default the official image"),
+  image: imageOverride(),
   storage: z.object({
     size: sizeField().describe("Of each volume. Volumes grow to it, and never shrink"),
     maxSize: sizeField().optional().describe("Lets a volume grow to this as it fills"),
