@@ -213,10 +213,10 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   });
   const [members, operator] = objectsIn("etcd/monitoring/monitors.yaml");
   const [rules] = objectsIn("etcd/monitoring/alerts.yaml");
-  await client.create(PodMonitor, members);
-  await client.create(PrometheusRule, rules);
-  // The operators' own monitors belong in their namespaces.
+  // The operators' own monitors belong in their namespaces, which other runs share.
   const labels = { monitored: space.name };
+  await client.create(PodMonitor, { ...members, metadata: { ...members.metadata, labels } });
+  await client.create(PrometheusRule, rules);
   const place = (kind, object, namespace) => {
     const name = space.name;
     context.onTestFinished(() => client.delete(kind, name, { namespace }).then(() => {}));
@@ -239,6 +239,8 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   const rig = await createPrometheus(space, "basic", {
     ...EVERYTHING,
     ...NO_KUBELETS,
+    podMonitorSelector: { matchLabels: labels },
+    serviceMonitorSelector: { matchLabels: labels },
     podMonitorNamespaceSelector: where,
     serviceMonitorNamespaceSelector: where,
     scrapeInterval: "2s",
@@ -256,10 +258,13 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
     monitors: { accepted: 4, refused: 0 },
     problems: [{ reason: "Adjusted", message: expect.stringContaining("honorLabels is off") }],
   });
-  const { groups } = JSON.parse((await callPod(space, rig.pod, "/api/v1/rules")).body).data;
-  expect(groups.flatMap((each) => each.rules).map(({ name, health }) => `${name} ${health}`)).toEqual(
-    rules.spec.groups.flatMap((each) => each.rules).map(({ alert }) => `${alert} ok`),
-  );
+  await eventually(async () => {
+    const { groups } = JSON.parse((await callPod(space, rig.pod, "/api/v1/rules")).body).data;
+    expect(groups.flatMap((each) => each.rules).map(({ name, health }) => `${name} ${health}`)).toEqual(
+      rules.spec.groups.flatMap((each) => each.rules).map(({ alert }) => `${alert} ok`),
+    );
+    return true;
+  }, LONG);
   const alert = await eventually(async () => {
     const posts = (await sink.sh("cat /tmp/posts")).split("\n").filter(Boolean);
     return posts
