@@ -89,6 +89,27 @@ describe("5. applied children are declared", () => {
     expect(await t.client.find(PriorityClass, `${t.namespace}-y`)).toBeUndefined();
   });
 
+  test("a distant child that is written to just as it is deleted still goes with its parent", async () => {
+    const other = await cluster().namespace();
+    const t = await start({
+      owns: [ConfigMap],
+      otherNamespaces: [other.name],
+      async reconcile(_, ctx) {
+        await ctx.apply(ConfigMap, { metadata: { name: "x", namespace: other.name } });
+      },
+    });
+    await t.create();
+    await t.ready();
+    const conflict = t.proxy.refuse({ verb: "delete", kind: ConfigMap }, 409);
+    const reading = t.proxy.holdRequest({ verb: "get", kind: ConfigMap });
+    await t.client.delete(Thing, "a");
+    await eventually(() => conflict.hits.length === 1 && reading.hits.length === 1);
+    await other.client.patch(ConfigMap, "x", { metadata: { annotations: { by: "someone" } } });
+    reading.release();
+    await untilGone(t.client, Thing, "a");
+    expect(await names(other)).toEqual([]);
+  });
+
   test("ctx.create makes a child once, even when the reply is lost, and it is never updated or pruned", async () => {
     const t = await start({
       owns: [Secret],

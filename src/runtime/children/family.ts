@@ -107,11 +107,11 @@ export async function remove(
   } catch (error) {
     if (!isApiError(error, 404, 409)) throw error;
     if (error.code === 404) pass.wiring.cache.forget(kind, object.metadata);
-    else if (
-      (await pass.wiring.cache.refresh(kind, object.metadata, pass.client))?.metadata.resourceVersion ===
-      resourceVersion
-    ) {
-      throw error;
+    else {
+      const live = (await pass.wiring.cache.refresh(kind, object.metadata, pass.client))?.metadata;
+      // A conflict that no precondition explains has left the object there, and no later reconcile may come.
+      if (live?.uid === uid && (action === "deleted" || live.resourceVersion === resourceVersion))
+        throw error;
     }
   }
   pass.memory.settled?.delete(uid);
