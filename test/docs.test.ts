@@ -38,7 +38,7 @@ test("the manual names every command and every flag", async () => {
 });
 
 test("every relative link leads to a file, and to a heading in it", () => {
-  const links = ["README.md", "examples/README.md", ...MANUAL].flatMap((page) =>
+  const links = ["README.md", "CONTRIBUTING.md", "examples/README.md", ...MANUAL].flatMap((page) =>
     [...proseOf(page).matchAll(/\]\((?!\w+:)([^)\s]+)\)/g)].map(([, link]) => ({ page, link })),
   );
   expect(links).toContainEqual({ page: "README.md", link: "docs/commands.md" });

@@ -12,7 +12,7 @@ export default operator({
   name: "postgres-operator",
   description:
     "Runs PostgreSQL with failover that loses no commit, archived WAL and recovery to a point in time.",
-  capabilities: "Deep Insights",
+  capabilities: "Auto Pilot",
   controllers: [clusters, backups, databases],
   image,
 });
