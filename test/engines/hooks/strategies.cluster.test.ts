@@ -62,6 +62,20 @@ describe.concurrent.for(["composite", "decorator"])("a %s's", (type) => {
   });
 });
 
+test.concurrent("a Recreate child that is edited while its hook runs is replaced, not edited back", async (context) => {
+  const { t, holds, first } = await withNote(context, "composite", "Recreate");
+  await t.again();
+  const { sync } = t.hooks;
+  t.hooks.sync = async (request) => {
+    t.hooks.sync = sync;
+    await t.client.patch(ConfigMap, "note", { data: { text: "drift" } });
+    await holds("drift");
+    return sync(request);
+  };
+  await t.again();
+  context.expect((await holds("one")).metadata.uid).not.toBe(first.metadata.uid);
+});
+
 test.concurrent("Recreate replaces kinds that the server fills in once for a change, and never otherwise", async (context) => {
   const kinds = [Secret, Service, Job];
   const sync = ({ parent: { spec } }) => {

@@ -2,7 +2,7 @@
 import { isApiError } from "../../../client/errors.ts";
 import { findDrift } from "../../../runtime/children/drift.ts";
 import { intentOf } from "../../../runtime/children/intent.ts";
-import { claimOf } from "../../../runtime/children/marks.ts";
+import { claimOf, controllerOf } from "../../../runtime/children/marks.ts";
 import { isRecord, sameJson } from "../../../wire/object.ts";
 import type { Labels } from "../../../wire/selector.ts";
 import type { Live, Round } from "../setup.ts";
@@ -26,6 +26,17 @@ export async function isCurrent(round: Round, wish: Wish, live: Live): Promise<b
   const current = known?.of === of ? known.current : await changesNothing(round, wish, live);
   round.memo.comparisons.set(id, { of, current });
   return current;
+}
+
+/** Whether it is just as it was made for this wish, so that an apply has nothing to do. */
+export function isUntouched({ ctx, parent }: Round, wish: Wish, live: Live): boolean {
+  const { annotations, namespace } = live.metadata;
+  return (
+    annotations?.[DESIRED_ANNOTATION] === wish.hash &&
+    controllerOf(live)?.uid === parent.metadata.uid &&
+    holds(live.metadata, ctx.childMarks()) &&
+    !findDrift(intentOf(wish.rule.kind, wish.object, namespace), live, claimOf(live)?.manager ?? "")
+  );
 }
 
 /** Whether every wanted value is there. */

@@ -6,7 +6,7 @@ import { readiness } from "../../../runtime/readiness.ts";
 import { resourceName } from "../../../schema/kind.ts";
 import { labelOf, satisfies } from "../../../wire/selector.ts";
 import type { Live, Round } from "../setup.ts";
-import { demandCreatable, isCurrent } from "./compare.ts";
+import { demandCreatable, isCurrent, isUntouched } from "./compare.ts";
 import { type Family, type Member, selectorIfAny } from "./family.ts";
 import { DESIRED_ANNOTATION, isReserved, RETAIN_ANNOTATION } from "./marks.ts";
 import type { Wanted, Wish } from "./wanted.ts";
@@ -97,6 +97,8 @@ async function ensure(round: Round, wish: Wish, live: Live | undefined): Promise
   // Metacontroller's hooks manage their volume claims as they do any child.
   const options = { retain: isRetained(wish) };
   if (rule.update === "never") return relabel(round, wish, await ctx.create(rule.kind, object, options));
+  // An apply would see an edit made since `live` was judged, and undo it in place.
+  if (live && rule.update === "recreate" && isUntouched(round, wish, live)) return relabel(round, wish, live);
   const compared = rule.rolling || rule.update === "recreate";
   const annotations = { ...object.metadata.annotations, ...(compared && { [DESIRED_ANNOTATION]: hash }) };
   const child = await ctx.apply(
