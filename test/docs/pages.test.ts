@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT, setpoint } from "../src/cli/fixtures/cli.ts";
+import { ROOT, setpoint } from "../../src/cli/fixtures/cli.ts";
 
 const MANUAL = readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`);
 const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
