@@ -4,12 +4,14 @@ import type { InputOf, Kind, ObjectOf, Writable } from "../schema/kind.ts";
 import type { KubeObject, Stored, UnknownObject } from "../wire/object.ts";
 import type { Selector } from "../wire/selector.ts";
 
+/** What every call of a client takes. */
 export interface CallOptions {
   /** Defaults to the object's namespace, then the client's. Ignored for cluster-scoped kinds. */
   readonly namespace?: string;
   readonly signal?: AbortSignal;
 }
 
+/** For reading one object. */
 export interface GetOptions extends CallOptions {
   /** Fetch `metadata` alone. `apiVersion` and `kind` still name the real kind. */
   readonly metadataOnly?: boolean;
@@ -22,11 +24,13 @@ export interface SelectOptions extends GetOptions {
   readonly fields?: string;
 }
 
+/** Which objects to list, and how many in each request. */
 export interface ListOptions extends SelectOptions {
   /** Objects in each request; 500 by default. */
   readonly pageSize?: number;
 }
 
+/** Which objects to watch, and from when. */
 export interface WatchOptions extends SelectOptions {
   /** Report changes after this version. */
   readonly resourceVersion?: string;
@@ -34,6 +38,7 @@ export interface WatchOptions extends SelectOptions {
   readonly sendInitialEvents?: boolean;
 }
 
+/** What every create, update and patch takes. */
 export interface WriteOptions extends CallOptions {
   readonly fieldManager?: string;
   readonly dryRun?: boolean;
@@ -43,16 +48,19 @@ export interface WriteOptions extends CallOptions {
   readonly subresource?: string;
 }
 
+/** For a server-side apply. */
 export interface ApplyOptions extends WriteOptions {
   /** Take over fields that another manager holds. True by default. */
   readonly force?: boolean;
 }
 
+/** For a patch that is not an apply. */
 export interface PatchOptions extends WriteOptions {
   /** By default "json" for an array, and "merge" for an object. */
   readonly type?: "merge" | "json" | "strategic";
 }
 
+/** When a deletion goes ahead, and what becomes of the dependents. */
 export interface DeleteOptions extends CallOptions {
   readonly preconditions?: { readonly uid?: string; readonly resourceVersion?: string };
   /** "Background" by default, as in kubectl. */
@@ -61,6 +69,7 @@ export interface DeleteOptions extends CallOptions {
   readonly dryRun?: boolean;
 }
 
+/** All the pages of a list, and the version to watch from. */
 export interface ObjectList<T> {
   /** Each has `apiVersion` and `kind`, although the server leaves them out of built-in lists. */
   readonly items: T[];
@@ -74,6 +83,7 @@ export interface ListConsumer<T> {
   restart(): void;
 }
 
+/** A change to an object, or a bookmark of how far the watch has come. */
 export type WatchEvent<T> =
   | { readonly type: "ADDED" | "MODIFIED" | "DELETED"; readonly object: T }
   | { readonly type: "BOOKMARK"; readonly resourceVersion: string; readonly initialEventsEnd: boolean };
@@ -145,6 +155,7 @@ export interface ContainerOptions extends CallOptions {
   readonly container?: string;
 }
 
+/** Which part of a container's log to read. */
 export interface LogOptions extends ContainerOptions {
   /** The log of the container's run before this one. */
   readonly previous?: boolean;
@@ -155,6 +166,7 @@ export interface LogOptions extends ContainerOptions {
   readonly timestamps?: boolean;
 }
 
+/** The streams of a command in a container. */
 export interface ExecOptions extends ContainerOptions {
   readonly stdin?: string | Uint8Array | AsyncIterable<string | Uint8Array>;
   /** Takes the standard output, at its own pace, in place of the result's `stdout`. */

@@ -1,5 +1,6 @@
 // What is asked of a meter, and what it answers.
 
+/** The period of a report, and how its rows are grouped. */
 export interface UsageQuery {
   /** Each is operator, kind, resource, namespace or label:<key>. */
   readonly by: readonly string[];
@@ -13,6 +14,7 @@ export interface UsageQuery {
   readonly series?: boolean;
 }
 
+/** What one group requested, used and cost in the period. */
 export interface UsageRow {
   /** Those of these that it is grouped by. "" stands for none, as for a Pod that no operator made. */
   readonly namespace?: string;
@@ -45,6 +47,7 @@ export interface Gap {
   readonly to: string;
 }
 
+/** The same usage in steps of time, for a chart. */
 export interface UsageSeries {
   /** When each step begins. */
   readonly times: readonly string[];
@@ -53,6 +56,7 @@ export interface UsageSeries {
   readonly lines: readonly Readonly<Record<"cost" | "cpu" | "memory" | "storage", readonly number[]>>[];
 }
 
+/** The meter's answer, as `setpoint report -o json` prints it. */
 export interface UsageReport {
   /** What it covers, which is whole minutes, or whole hours or days where no finer data is left. */
   readonly from: string;
@@ -68,6 +72,7 @@ export interface UsageReport {
   readonly series?: UsageSeries;
 }
 
+/** What each entry of `by` must match. */
 export const GROUPING_PATTERN =
   /^(operator|kind|resource|namespace|label:([-a-z0-9.]{1,253}\/)?[-\w.]{1,63})$/;
 const MOST_GROUPINGS = 8;

@@ -28,6 +28,7 @@ export type Reference =
   | string
   | { readonly metadata: { readonly name: string; readonly namespace?: string; readonly uid?: string } };
 
+/** For `ctx.apply` and `ctx.create`. */
 export interface ChildOptions {
   /** Outlive the parent, and never be pruned. The default for volume claims, namespaces and CRDs. */
   readonly retain?: boolean;
@@ -35,6 +36,7 @@ export interface ChildOptions {
   readonly adopt?: boolean;
 }
 
+/** For `ctx.delete`. */
 export interface RemovalOptions {
   /** The object stays until its dependents have gone, so a workload's absence shows that its Pods have ended. */
   readonly foreground?: boolean;

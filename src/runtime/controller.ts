@@ -34,6 +34,7 @@ export type Trigger = (context: TriggerContext) => void | Promise<void>;
 
 type Step<T, C> = (object: T, ctx: C) => Promise<Waiting | void> | Waiting | void;
 
+/** The declaration of a controller, from which its types, watches and RBAC follow. */
 export interface ControllerOptions<
   Primary extends Kind,
   Owns extends Kind,

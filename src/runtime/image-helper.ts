@@ -11,6 +11,7 @@ export type HelperName<Image extends ImageOptions> = (
 ) &
   string;
 
+/** Which image a `helper` is copied from. */
 export interface HelperOptions {
   /**
    * The Pod spec that the workload has now, if it exists. Its helper stays on the image that it came from, so

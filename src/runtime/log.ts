@@ -2,6 +2,7 @@ import { stringifyJson } from "../wire/json.ts";
 import { merged } from "../wire/object.ts";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+/** How much a line matters. A log leaves out those below its own level. */
 export type LogLevel = (typeof LOG_LEVELS)[number];
 export type LogFields = Readonly<Record<string, unknown>>;
 

@@ -13,6 +13,7 @@ const CAPABILITY_LEVELS = [
   "Auto Pilot",
 ] as const;
 
+/** What `operator()` takes. */
 export interface OperatorOptions {
   /** Names the Deployment and its RBAC, and marks every child, so it must not change. */
   readonly name: string;

@@ -27,6 +27,7 @@ import { Trails } from "./seeing/trails.ts";
 import { runTrigger } from "./triggers.ts";
 import { type Services, wire } from "./wiring.ts";
 
+/** Where and how `startOperator` runs an operator. */
 export interface StartOptions extends SeeingOptions {
   /** It stays open when the operator stops. */
   readonly client: Client;

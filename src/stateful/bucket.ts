@@ -4,11 +4,13 @@ import { environment } from "../client/environment.ts";
 import { messageOf, SetpointError } from "../wire/errors.ts";
 import { CREDENTIALS, type S3Storage } from "./s3.ts";
 
+/** Of the bytes that were stored. */
 export interface Uploaded {
   readonly size: number;
   readonly sha256: string;
 }
 
+/** For an upload whose size is not known beforehand. */
 export interface UploadOptions {
   /** The most bytes that it may have. Past 156 GiB, it is needed, and parts grow to match. */
   readonly atMost?: number;

@@ -18,6 +18,7 @@ export interface Leaf {
   readonly hosts?: readonly string[];
 }
 
+/** An authority, and the certificates that it should sign. */
 export interface CertificatesOptions<Name extends string> extends ChildOptions {
   /** The Secret that holds the authority. It is retained by default. */
   readonly authority: string;
@@ -31,6 +32,7 @@ export interface CertificatesOptions<Name extends string> extends ChildOptions {
   readonly labels?: Labels;
 }
 
+/** What `certificates` keeps issued. */
 export interface Certificates<Name extends string> {
   /** Changes at each stage of a rotation of the authority, and not when leaves are renewed. */
   readonly epoch: string;

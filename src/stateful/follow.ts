@@ -4,6 +4,7 @@ import type { Kind, ObjectOf } from "../schema/kind.ts";
 
 const [FIRST_PAUSE, LONGEST_PAUSE] = [250, 4000];
 
+/** When following ends, and who hears of its failures. */
 export interface FollowOptions {
   readonly signal: AbortSignal;
   /** Hears each failure, after which it tries again. */

@@ -8,6 +8,7 @@ import { sameJson } from "../wire/object.ts";
 import type { Labels } from "../wire/selector.ts";
 import type { Owning } from "./owning.ts";
 
+/** Where a ledger is kept, its schema, and what it starts as. */
 export interface LedgerOptions<T> extends ChildOptions {
   readonly name: string;
   /** Keeps it in a Secret, and not a ConfigMap. */

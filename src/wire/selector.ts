@@ -1,6 +1,7 @@
 import { SetpointError } from "./errors.ts";
 import { isLabelKey, isLabelValue } from "./names.ts";
 
+/** Labels or annotations, by key. */
 export type Labels = Readonly<Record<string, string>>;
 
 /** One clause of a label selector. `operator` is In, NotIn, Exists or DoesNotExist. */

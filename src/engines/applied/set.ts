@@ -21,6 +21,7 @@ import {
   typeOf,
 } from "./marks.ts";
 
+/** Whose objects an `AppliedSet` holds, and as whom it writes them. */
 export interface AppliedSetOptions {
   /** Usually from `ctx.as`. Its namespace is that of objects which name none. */
   readonly client: Client;

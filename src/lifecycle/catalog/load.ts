@@ -6,6 +6,7 @@ import { documentsIn } from "./documents.ts";
 import { Indexer } from "./indexer.ts";
 import type { LoadedCatalog } from "./model.ts";
 
+/** How a catalog is fetched, and how it is named and ranked among others. */
 export interface CatalogOptions extends SourceOptions {
   /** By default, the source's own. */
   readonly name?: string | undefined;

@@ -29,6 +29,7 @@ export interface Surroundings<C extends CatalogIndex = CatalogIndex> {
   readonly veto?: ((entry: CatalogEntry) => Obstacle | undefined) | undefined;
 }
 
+/** Why a version cannot be chosen, and what would allow it. */
 export interface Obstacle {
   readonly reason: string;
   readonly remedy: string;
@@ -41,6 +42,7 @@ export interface Choice<C extends CatalogIndex = CatalogIndex> {
   readonly channel: string;
 }
 
+/** What to install, and in which order. */
 export interface Resolution<C extends CatalogIndex = CatalogIndex> {
   /** The bundles of the package to install, one after the other. None if `current` is the best. */
   readonly path: readonly Choice<C>[];

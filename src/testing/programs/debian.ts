@@ -9,6 +9,7 @@ import { installOnce, programCache, type Setting } from "./cache.ts";
 import { isFile, onPath } from "./conda.ts";
 import { settingOf } from "./find.ts";
 
+/** Which of Debian's packages to unpack. */
 export interface DebianPackages {
   readonly packages: readonly string[];
   /** Take them, and nothing that they depend on, from this release of Debian instead of this machine's sources. */

@@ -63,6 +63,7 @@ export interface Settings {
 /** Which plans wait for someone: those that gain permissions over an installed version, all, or none. */
 export type Approval = "NewPermissions" | "Manual" | "Automatic";
 
+/** Whether this policy has the plan wait for a person. */
 export function needsApproval(plan: Plan, approval: Approval): boolean {
   if (approval !== "NewPermissions") return approval === "Manual";
   return plan.from !== undefined && plan.newPermissions.length > 0;
