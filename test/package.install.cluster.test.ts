@@ -17,6 +17,7 @@ const SOURCES = [
   ".gitignore",
   "tsconfig.json",
   "tsconfig.build.json",
+  "scripts/build-console.mjs",
   "src",
   "operators",
 ];
