@@ -81,8 +81,7 @@ async function monitoringImages(shell) {
   return images;
 }
 
-/** Writes each image's archive into the folder, and hands it to `use`. */
-export async function buildImages(folder, use) {
+async function basics() {
   const debian = await debianPrograms({ packages: ["busybox-static", "docker-registry", "nginx"] });
   const busybox = debian.path("busybox");
   const applets = execFileSync(busybox, ["--list"], { encoding: "utf8" }).split("\n");
@@ -92,8 +91,21 @@ export async function buildImages(folder, use) {
       applets.filter((name) => name && name !== "busybox").map((name) => [`/bin/${name}`, "busybox"]),
     ),
   };
+  return { debian, shell, busybox: { ...shell, name: "busybox:1.37" } };
+}
+
+/** Writes busybox's archive alone into the folder, and gives its path. */
+export async function buildBusybox(folder) {
+  const archive = join(folder, "busybox.tar");
+  await writeProgramImage(archive, (await basics()).busybox);
+  return archive;
+}
+
+/** Writes each image's archive into the folder, and hands it to `use`. */
+export async function buildImages(folder, use) {
+  const { debian, shell, busybox } = await basics();
   const images = {
-    busybox: { ...shell, name: "busybox:1.37" },
+    busybox,
     nginx: {
       ...shell,
       name: "nginx:1.29",

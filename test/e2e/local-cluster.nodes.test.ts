@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { PersistentVolume, PersistentVolumeClaim, Pod } from "setpoint/kinds";
 import { eventually, testCluster, until } from "setpoint/testing";
 import { afterAll, expect, test } from "vitest";
-import { buildImages } from "../../scripts/e2e/images.mjs";
+import { buildBusybox } from "../../scripts/e2e/images.mjs";
 import { folderWith, setpoint } from "../../src/cli/fixtures/cli.ts";
 import { give } from "../../src/testing/local/control.ts";
 import { clusterDown } from "../../src/testing/local/down.ts";
@@ -80,7 +80,7 @@ test("nodes run Pods with volumes that grow, have no way out, and leave the host
     stderr: expect.stringContaining("is running with --nodes 1"),
   });
 
-  const [busybox] = await buildImages(folderWith());
+  const busybox = await buildBusybox(folderWith());
   const damaged = join(dirname(busybox), "damaged.tar");
   const bytes = readFileSync(busybox);
   bytes[bytes.length >> 1] ^= 1;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildImages } from "../../scripts/e2e/images.mjs";
+import { buildBusybox } from "../../scripts/e2e/images.mjs";
 import { folderWith, setpoint } from "../../src/cli/fixtures/cli.ts";
 
 const OPERATOR = `import { controller, operator, resource, z } from "setpoint";
@@ -23,7 +23,7 @@ test("with --nodes, Pods really run: a Job that the stand-in would complete fail
     "verify.config.ts": `import { Job } from "setpoint/kinds";
       export default { invariants: { ran: ({ list }) => list(Job)[0].status.failed === 1 } };`,
   });
-  const [busybox] = await buildImages(cwd);
+  const busybox = await buildBusybox(cwd);
   const flags = ["--nodes", "--image", busybox, "--scenario", "steps", "--only", "crash", "-o", "json"];
   const { code, stdout, stderr } = await setpoint(["verify", ...flags], { cwd }).ended;
   expect(code, stdout + stderr).toBe(0);
