@@ -5,8 +5,9 @@ const source = fileURLToPath(new URL("./src", import.meta.url));
 const named = (suffix: string): string[] => [`{src,test,examples,bench,operators}/**/*.${suffix}`];
 
 /** End-to-end files run in two lanes. Those that use the etcd operator need it to themselves, so they share one. */
-const FIRST_LANE = ["operators/{etcd,prometheus,metering}/*.e2e.test.ts", "test/e2e/lifecycle.e2e.test.ts"];
+const FIRST_LANE = ["operators/{etcd,prometheus,metering}/*.e2e.test.ts"];
 const ALONE = named("alone.e2e.test.ts");
+const LONG = named("long.e2e.test.ts");
 const onNodes = (
   name: string,
   include: string[],
@@ -56,9 +57,10 @@ export default defineConfig({
         extends: true,
         test: { name: "debian", include: named("debian.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
-      onNodes("e2e-first", FIRST_LANE),
-      onNodes("e2e-second", named("e2e.test.ts"), [...FIRST_LANE, ...ALONE]),
+      onNodes("e2e-first", FIRST_LANE, LONG),
+      onNodes("e2e-second", named("e2e.test.ts"), [...FIRST_LANE, ...ALONE, ...LONG]),
       onNodes("e2e-alone", ALONE),
+      onNodes("e2e-long", LONG),
       {
         extends: true,
         test: {

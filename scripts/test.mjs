@@ -1,5 +1,5 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
-// With --corpus, --debian, --bench, --chaos or --e2e first, it runs that suite instead.
+// With --corpus, --debian, --bench, --chaos, --long or --e2e first, it runs that suite instead.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
@@ -20,6 +20,7 @@ const SUITES = {
   "--debian": [["debian"]],
   "--bench": [["bench"]],
   "--chaos": [["chaos"]],
+  "--long": [["e2e-long"]],
   // "nodes" tests the local cluster itself, which whoever names another cluster may be unable to run.
   "--e2e": process.env.SETPOINT_TEST_KUBECONFIG ? ON_NODES : [["nodes"], ...ON_NODES],
 };
