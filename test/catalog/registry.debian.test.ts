@@ -88,7 +88,9 @@ it("publishes bundles and their catalog, which a pull secret then reads by diges
 it("publishes the built-in catalog, with an image for each operator", async () => {
   const [{ host }, cwd] = [await startRegistry(debian), folderWith()];
   const args = ["catalog", "build", "builtin", "--repository", `${host}/team`, "--base", await smallBase()];
-  const { code, stderr } = await setpoint(args, { cwd }).ended;
+  // The meter's native add-on is installed for this machine alone.
+  const platform = `linux/${process.arch === "x64" ? "amd64" : process.arch}`;
+  const { code, stderr } = await setpoint([...args, "--platform", platform], { cwd }).ended;
   expect(code, stderr).toBe(0);
   const catalog = await loadCatalog({ path: join(cwd, "catalog") });
   expect(catalog.packages.size).toBe(shippedOperators().size);
