@@ -2,7 +2,20 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Health, InstallationView, PackageSummary, PackageView, PlanView } from "../model.ts";
 import { call, linkTo, type Params, urlOf, useData } from "./data.ts";
-import { Await, Badge, Card, count, Diff, Empty, Heading, linkOf, Notice, Search, Table } from "./parts.tsx";
+import {
+  Await,
+  Badge,
+  Card,
+  count,
+  Diff,
+  Empty,
+  Heading,
+  HealthCells,
+  linkOf,
+  Notice,
+  Search,
+  Table,
+} from "./parts.tsx";
 
 const LEVELS = ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
 const SEVERITIES: Record<string, Health> = { critical: "failed", high: "failed", medium: "progressing" };
@@ -27,12 +40,7 @@ export function Catalog({ params: { q } }: { params: Params }): JSX.Element {
                 </td>
                 <td>{each.namespace}</td>
                 <td>{each.version}</td>
-                <td>
-                  <Badge tone={each.health} />
-                </td>
-                <td class="message" title={each.message}>
-                  {each.message}
-                </td>
+                <HealthCells of={each} />
               </tr>
             ))}
           </Table>

@@ -189,3 +189,21 @@ export function Diff({ lines }: { lines: readonly string[] }): JSX.Element {
     </pre>
   );
 }
+
+/** A row's Health and Message columns. */
+export function HealthCells({
+  of: { health, message },
+}: {
+  of: { health: Health; message: string };
+}): JSX.Element {
+  return (
+    <>
+      <td>
+        <Badge tone={health} />
+      </td>
+      <td class="message" title={message}>
+        {message}
+      </td>
+    </>
+  );
+}

@@ -4,12 +4,12 @@ import { linkTo, type Params, refine, useData } from "./data.ts";
 import {
   Ago,
   Await,
-  Badge,
   Choice,
   count,
   Empty,
   HEALTHS,
   Heading,
+  HealthCells,
   linkOf,
   Search,
   Table,
@@ -105,12 +105,7 @@ function Results({ page: { items, total }, params }: { page: ResourcePage; param
             </td>
             <td>{each.kind}</td>
             <td>{each.namespace}</td>
-            <td>
-              <Badge tone={each.health} />
-            </td>
-            <td class="message" title={each.message}>
-              {each.message}
-            </td>
+            <HealthCells of={each} />
             <td class="number faint">
               <Ago time={each.created} />
             </td>
