@@ -35,6 +35,8 @@ test("dev follows saves of sources and samples, survives broken ones, and cleans
     "lib/mark.ts": 'export const mark = "!";',
     "samples/basic.yaml": sample(group, "{ text: one }"),
   });
+  const [, link] = await next(/The console is at (\S+)/);
+  expect(await (await fetch(link)).text()).toContain("<title>Setpoint");
   await next(/Note \S+\/basic ready \(cause: created; [\d.]+m?s\)\n\s+created ConfigMap basic/);
 
   write(cwd, { "lib/.mark.swp": 'export const mark = "?";' });
