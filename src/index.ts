@@ -4,6 +4,7 @@ export * as z from "zod";
 export type {
   ChildOptions,
   Context,
+  ContextOf,
   Reference,
   RemovalOptions,
   StatusChange,
@@ -28,7 +29,8 @@ export * from "./runtime/seeing/index.ts";
 export { type RunningOperator, type StartOptions, startOperator } from "./runtime/start.ts";
 export * from "./schema/index.ts";
 export * from "./webhooks/index.ts";
+export { conditionOf } from "./wire/conditions.ts";
 export { type Duration, milliseconds } from "./wire/duration.ts";
 export { childName } from "./wire/names.ts";
 export type { Condition, KubeObject, ObjectMeta, Stored, UnknownObject } from "./wire/object.ts";
-export { type Labels, matchesSelector, type Selector } from "./wire/selector.ts";
+export { formatSelector, type Labels, matchesSelector, type Selector } from "./wire/selector.ts";

@@ -1,5 +1,15 @@
 import { createHash } from "node:crypto";
-import { childName, controller, field, isReady, operator, resource, TerminalError, z } from "setpoint";
+import {
+  childName,
+  conditionOf,
+  controller,
+  field,
+  isReady,
+  operator,
+  resource,
+  TerminalError,
+  z,
+} from "setpoint";
 import { ConfigMap, Deployment, Job, Service } from "setpoint/kinds";
 
 export const KubeOpsApp = resource({
@@ -98,7 +108,7 @@ const apps = controller(KubeOpsApp, {
 });
 
 function has(job: Job, condition: "Complete" | "Failed"): boolean {
-  return job.status?.conditions?.some(({ type, status }) => type === condition && status === "True") ?? false;
+  return conditionOf(job, condition)?.status === "True";
 }
 
 function hash(value: unknown): string {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { Event, Job } from "setpoint/kinds";
 import { eventually, until, untilCondition, untilGone, untilReady } from "setpoint/testing";
 import { expect, test } from "vitest";
@@ -105,4 +106,10 @@ test("a bad schedule or time zone stalls the sample until it is mended", async (
     await untilCondition(client, CronJob, "basic", { type: "Stalled", reason });
   }
   await change(client, { timeZone: "UTC" }, "basic");
+});
+
+test("the example is under 130 lines", () => {
+  expect(readFileSync(new URL("./operator.ts", import.meta.url), "utf8").split("\n").length).toBeLessThan(
+    130,
+  );
 });

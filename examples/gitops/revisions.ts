@@ -31,8 +31,8 @@ export async function load(ctx: SyncContext, name: string | undefined): Promise<
   if (!secret) return undefined;
   return ctx.hold(secret.metadata.uid, () => {
     const text = gunzipSync(Buffer.from(secret.data?.[KEY] ?? "", "base64"), { maxOutputLength: 2 ** 26 });
-    return { objects: readObjects(text, secret.metadata.name), [Symbol.dispose](): void {} };
-  }).objects;
+    return readObjects(text, secret.metadata.name);
+  });
 }
 
 export async function forgetAllBut(ctx: SyncContext, names: readonly (string | undefined)[]): Promise<void> {

@@ -20,7 +20,7 @@ test.concurrent("a backup restores to the same keys, and bad credentials or byte
   const space = await spaceFor(cluster, context);
   const { client } = space;
   const { s3, bucket } = await startS3(space, context);
-  const rig = await busyEtcd(space, context, { size: 1, backup: { s3: { ...s3, prefix: "etcd" } } });
+  const rig = await busyEtcd(space, context, { replicas: 1, backup: { s3: { ...s3, prefix: "etcd" } } });
   // More than one part of an upload.
   for (let at = 0; at < 20; at++)
     await rig.call("kv/put", { key: base64(`big/${at}`), value: base64("x".repeat(1e6)) });
@@ -45,7 +45,7 @@ test.concurrent("a backup restores to the same keys, and bad credentials or byte
   expect([bytes.length, size > 20e6]).toEqual([size, true]);
   bytes[size >> 1] ^= 1;
   await bucket.putObject("damaged.db", bytes);
-  const copy = await createEtcd(space, "copy", { size: 2, restore: { s3, key: "damaged.db" } });
+  const copy = await createEtcd(space, "copy", { replicas: 2, restore: { s3, key: "damaged.db" } });
   expect((await copy.untilCondition("Stalled", "RestoreFailed")).message).toContain("corrupt");
   await copy.change({ restore: { s3: null, key: null, backup: "nightly" } });
   await copy.settled();
@@ -85,14 +85,14 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
 
   await Promise.all(["basic-0", "basic-1"].map((name) => wipe(rig, name)));
   expect((await rig.untilCondition("Stalled", "QuorumLost")).message).toContain("spec.recovery.from");
-  await rig.change({ size: 1, recovery: { from: ["Survivor", "Backup"], after: "5s" } });
+  await rig.change({ replicas: 1, recovery: { from: ["Survivor", "Backup"], after: "5s" } });
   await rig.until(({ members }) => members.length === 4);
   await killOperator(space, OPERATOR);
   await rig.settled();
   const after = await rig.status();
   expect(await rig.keys()).toEqual(keys);
   expect(after.clusterID).not.toBe(clusterID);
-  expect(after.recovery.message).toMatch(
+  expect(after.lastRecovery.message).toMatch(
     /volume claim basic-2\. Writes after revision \d+ may have been lost/,
   );
   const { items } = await client.list(PersistentVolumeClaim, {
@@ -101,7 +101,7 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
   expect(items.map(({ metadata }) => metadata.name)).toEqual(["basic-0", "basic-1", "basic-2"]);
 
   await wipe(rig, after.leader);
-  await rig.until(({ recovery }) => recovery.message.includes("the backup early"));
+  await rig.until(({ lastRecovery }) => lastRecovery.message.includes("the backup early"));
   await rig.settled();
   const early = rig.writers.acks.filter(({ revision }) => BigInt(revision) <= BigInt(backup.revision));
   expect(await rig.keys()).toEqual(expect.arrayContaining(early.map(({ key }) => key)));
@@ -112,14 +112,14 @@ test.concurrent("with most volumes lost it waits for consent, and then says what
 test.concurrent("deleting the resource keeps the data, for a namesake that asks for it", async (context) => {
   const space = await spaceFor(cluster, context);
   const { client } = space;
-  const first = await busyEtcd(space, context, { size: 1 });
+  const first = await busyEtcd(space, context, { replicas: 1 });
   await client.delete(ConfigMap, "basic-ledger");
   await until(client, ConfigMap, "basic-ledger", () => true);
   await first.expectWhole();
 
   await client.delete(EtcdCluster, "basic");
   await untilGone(client, Pod, "basic-0", LONG);
-  const second = await createEtcd(space, "basic", { size: 1 });
+  const second = await createEtcd(space, "basic", { replicas: 1 });
   expect((await second.untilCondition("Ready", "NotOwned", "False")).message).toContain(
     "kept from an earlier parent",
   );

@@ -34,7 +34,7 @@ test.concurrent("it scales out and in, though the operator is killed midway", as
   const rig = await busyEtcd(space, context);
   await MISHAPS.scale(rig, { ...first, midway: () => killOperator(space, OPERATOR) });
   await rig.expectWhole();
-  await rig.change({ size: 1 });
+  await rig.change({ replicas: 1 });
   await rig.expectWhole();
   await MISHAPS["delete a claim"](rig, first);
   await rig.expectWhole();

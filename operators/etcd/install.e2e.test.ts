@@ -79,7 +79,7 @@ test("the sample gives a sound cluster, which causes no writes while it is idle"
   await rig.settled();
   const before = await sumsOf(space);
   expect(before(WRITES)).toBeGreaterThan(0);
-  expect(before(new RegExp(`^etcd_operator_members_healthy.*"${space.name}"`))).toBe(3);
+  expect(before(new RegExp(`^etcd_operator_replicas_healthy.*"${space.name}"`))).toBe(3);
   const after = await eventually(async () => {
     const now = await sumsOf(space);
     return now(PASSES) >= before(PASSES) + 2 && now;

@@ -14,7 +14,7 @@ afterAll(() => cluster.stop());
 test("the authorities are replaced under load, on request or when their Secret is lost", async (context) => {
   const space = await spaceFor(cluster, context);
   const { client } = space;
-  const rig = await busyEtcd(space, context, { size: 2, version: "3.4.16" });
+  const rig = await busyEtcd(space, context, { replicas: 2, version: "3.4.16" });
   const trusted = async (name) => plain((await client.get(Secret, name)).data["ca.crt"]);
   const old = [await trusted("basic-client"), await trusted("basic-peer")];
   await client.delete(Secret, "basic-peer-ca");
@@ -34,7 +34,9 @@ test("the authorities are replaced under load, on request or when their Secret i
   const keys = await rig.keys();
   await rig.change({ recovery: { from: ["Survivor"], after: "5s" } });
   await wipe(rig, "basic-0");
-  await rig.until(({ recovery, leader }) => leader && recovery?.message.includes("restart every client"));
+  await rig.until(
+    ({ lastRecovery, leader }) => leader && lastRecovery?.message.includes("restart every client"),
+  );
   expect(await eventually(rig.keys)).toEqual(keys);
 });
 

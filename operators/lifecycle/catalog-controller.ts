@@ -33,12 +33,12 @@ export function catalogController(shelf: Shelf): Controller {
   });
 }
 
-type Step = Pick<Context<typeof Catalog>, "client" | "signal" | "status" | "condition">;
+type Ctx = Pick<Context<typeof Catalog>, "client" | "signal" | "status" | "condition">;
 
 async function fetchContent(
   catalog: ObjectOf<typeof Catalog>,
   shelf: Shelf,
-  ctx: Step,
+  ctx: Ctx,
 ): Promise<LoadedCatalog> {
   const { metadata, spec } = catalog;
   const namespace = spec.pullSecretNamespace;
@@ -63,7 +63,7 @@ async function pullSecret(client: Client, namespace: string, catalog: string): P
   return config && Buffer.from(config, "base64").toString();
 }
 
-function report(content: LoadedCatalog | undefined, ctx: Step): void {
+function report(content: LoadedCatalog | undefined, ctx: Ctx): void {
   ctx.condition("Serving", { status: content !== undefined, reason: content ? "Loaded" : "NotLoaded" });
   if (!content) {
     ctx.condition("Valid", null);

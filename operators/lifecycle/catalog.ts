@@ -8,7 +8,7 @@ export const SHARED_WITH = "lifecycle.setpoint.dev/catalogs";
 
 export const Catalog = resource({
   group: "lifecycle.setpoint.dev",
-  version: "v1alpha1",
+  version: "v1",
   kind: "Catalog",
   scope: "Cluster",
   description: "A file-based catalog, from which Installations take their packages.",

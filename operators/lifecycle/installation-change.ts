@@ -12,7 +12,7 @@ import {
 } from "setpoint/lifecycle";
 import { Catalog } from "./catalog.ts";
 import type { Shelf } from "./catalog-shelf.ts";
-import type { Installed, Step } from "./installation-context.ts";
+import type { Ctx, Installed } from "./installation-context.ts";
 import { ensureDependencies } from "./installation-dependencies.ts";
 
 /** Begins the next change if there is one and it is allowed, or says why it waits. */
@@ -20,7 +20,7 @@ export async function considerChange(
   installation: Installed,
   record: InstallRecord,
   { client, shelf }: { readonly client: Client; readonly shelf: Shelf },
-  ctx: Step,
+  ctx: Ctx,
 ): Promise<{ readonly begun: string } | { readonly hold: Hold | undefined }> {
   const { metadata, status } = installation;
   // If the record was deleted, it must not skip edges and approval by starting afresh at the newest version.

@@ -1,4 +1,4 @@
-import { type Context, type ObjectOf, only } from "setpoint";
+import { type ContextOf, type ObjectOf, only } from "setpoint";
 import {
   APIService,
   ClusterRole,
@@ -35,4 +35,4 @@ export const WATCHED = [
 export const READS = [Catalog, Installation, ...WATCHED] as const;
 
 export type Installed = ObjectOf<typeof Installation>;
-export type Step = Context<typeof Installation, never, (typeof READS)[number], never, never>;
+export type Ctx = ContextOf<typeof Installation, { reads: typeof READS }>;

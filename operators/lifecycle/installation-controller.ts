@@ -19,7 +19,7 @@ import {
 import type { Shelf } from "./catalog-shelf.ts";
 import { Installation } from "./installation.ts";
 import { considerChange } from "./installation-change.ts";
-import { type Installed, READS, type Step, WATCHED } from "./installation-context.ts";
+import { type Ctx, type Installed, READS, WATCHED } from "./installation-context.ts";
 
 /** Holds that can end with no event that the manager sees. */
 const POLLED = ["CannotPlan", "Forbidden", "NotUpgradeable"];
@@ -51,7 +51,7 @@ function recordOf({ metadata, spec }: Installed, client: Client): Promise<Instal
   return readRecord(client, { namespace: metadata.namespace ?? "", package: spec.package });
 }
 
-async function reconcile(installation: Installed, shelf: Shelf, ctx: Step): Promise<Waiting | undefined> {
+async function reconcile(installation: Installed, shelf: Shelf, ctx: Ctx): Promise<Waiting | undefined> {
   const { metadata, spec, status } = installation;
   const client = ctx.as(spec.serviceAccountName);
   for (const kind of WATCHED)
@@ -111,13 +111,13 @@ async function reconcile(installation: Installed, shelf: Shelf, ctx: Step): Prom
   return obstacle && ctx.waiting(obstacle.reason, obstacle.message);
 }
 
-function changing(message: string, ctx: Step): Waiting {
+function changing(message: string, ctx: Ctx): Waiting {
   ctx.condition("UpToDate", { status: false, reason: "Changing", message });
   ctx.requeueAfter("1s");
   return ctx.waiting("Changing", message);
 }
 
-function report(before: InstallRecord, { record, state, message, repaired = [] }: Progress, ctx: Step): void {
+function report(before: InstallRecord, { record, state, message, repaired = [] }: Progress, ctx: Ctx): void {
   const { current, previous, pending } = record;
   if (current)
     ctx.status({ version: current.release.version, previousVersion: previous?.release.version ?? null });
@@ -127,7 +127,7 @@ function report(before: InstallRecord, { record, state, message, repaired = [] }
   if (before.pending && !pending) ctx.event("Healthy", `${current?.release.name} is healthy`);
 }
 
-async function finalize(installation: Installed, ctx: Step): Promise<Waiting | undefined> {
+async function finalize(installation: Installed, ctx: Ctx): Promise<Waiting | undefined> {
   const { metadata, spec } = installation;
   // Read as the manager: when the namespace is deleted, the account's rights go along with the record.
   const record = await recordOf(installation, ctx.client);

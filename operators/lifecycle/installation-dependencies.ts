@@ -2,14 +2,14 @@ import { childName } from "setpoint";
 import { type Client, isApiError } from "setpoint/client";
 import { dependencyTargets, type Next } from "setpoint/lifecycle";
 import { Installation } from "./installation.ts";
-import type { Installed, Step } from "./installation-context.ts";
+import type { Ctx, Installed } from "./installation-context.ts";
 
 /** Makes an Installation for each dependency that has none, and resolves to the names of those to wait for. */
 export async function ensureDependencies(
   { metadata, spec, status }: Installed,
   dependencies: NonNullable<Next["dependencies"]>,
   client: Client,
-  ctx: Step,
+  ctx: Ctx,
 ): Promise<string[]> {
   if (dependencies.length === 0) return [];
   const all = await ctx.list(Installation);

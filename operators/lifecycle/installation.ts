@@ -36,7 +36,7 @@ const plan = z.object({
 
 export const Installation = resource({
   group: "lifecycle.setpoint.dev",
-  version: "v1alpha1",
+  version: "v1",
   kind: "Installation",
   description: "An operator from a Catalog, installed in this namespace and kept up to date.",
   spec: z.object({

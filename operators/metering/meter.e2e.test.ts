@@ -200,7 +200,7 @@ test("the embedded database bills exactly across a kill, closes a period, and sh
 test("so does PostgreSQL, with use from Prometheus, and a database's retained volume is billed to it", async (context) => {
   const space = await spaceFor(cluster, context);
   const { client, name: namespace } = space;
-  await client.create(PostgresCluster, { metadata: { name: "store" }, spec: { instances: 1 } });
+  await client.create(PostgresCluster, { metadata: { name: "store" }, spec: { replicas: 1 } });
   await client.create(Prometheus, { metadata: { name: "use" }, spec: { scrapeInterval: "5s" } });
   await Promise.all([
     untilReady(client, PostgresCluster, "store", LONG),

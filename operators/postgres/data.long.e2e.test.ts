@@ -20,7 +20,7 @@ test.concurrent("a restore to a time, across a change of primary, holds exactly 
     stringData: { ...KEYS, AWS_SECRET_ACCESS_KEY: "mistyped" },
   });
   const backup = { s3: { ...s3, credentialsSecret: "keys" }, keep: 1 };
-  const rig = await createPostgres(space, "basic", { instances: 2, backup });
+  const rig = await createPostgres(space, "basic", { replicas: 2, backup });
   await rig.ready();
   await rig.psql("create table notes (n int); select pg_switch_wal()");
   expect(await rig.condition("Archiving", "False", "ArchiveFailing")).toContain('check the Secret "keys"');
@@ -50,7 +50,7 @@ test.concurrent("a restore to a time, across a change of primary, holds exactly 
 
   await rig.change({ backup: { drill: "* * * * * *" } });
   const copy = await createPostgres(space, "copy", {
-    instances: 1,
+    replicas: 1,
     restore: { cluster: "basic", time: "2001-01-01T00:00:00Z" },
   });
   expect(await copy.condition("Stalled", "True", "RestoreFailed")).toContain("is too early");
@@ -65,7 +65,7 @@ test.concurrent("a restore to a time, across a change of primary, holds exactly 
   // Deleting keeps the data, for a namesake that asks for it.
   await client.delete(PostgresCluster, "copy");
   await eventually(async () => (await copy.uids()).length === 0, LONG);
-  const heir = await createPostgres(space, "copy", { instances: 1 });
+  const heir = await createPostgres(space, "copy", { replicas: 1 });
   await heir.condition("Ready", "False", "NotOwned");
   await heir.change({ storage: { adopt: true } });
   await heir.ready();

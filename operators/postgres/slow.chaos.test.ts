@@ -14,7 +14,7 @@ test.concurrent("readers follow the load, and volumes grow before they fill", as
   const space = await spaceFor(cluster, context);
   const autopilot = { maxReaders: 1, queriesPerStandby: 1, removeReadersAfter: "5s" };
   const rig = await createPostgres(space, "basic", {
-    instances: 2,
+    replicas: 2,
     autopilot,
     storage: { size: "256Mi", maxSize: "300Mi" },
   });
@@ -39,11 +39,11 @@ test.concurrent("readers follow the load, and volumes grow before they fill", as
 test.concurrent("it scales, lowers a limit, moves off a deleted claim and replaces its authority, losing nothing", async (context) => {
   const { expect } = context;
   const space = await spaceFor(cluster, context);
-  const rig = await busyPostgres(space, context, { instances: 1 });
-  await rig.change({ instances: 4 });
+  const rig = await busyPostgres(space, context, { replicas: 1 });
+  await rig.change({ replicas: 4 });
   await rig.expectWhole();
   expect((await rig.status()).quorum).toBe("2 of basic-pg-1, basic-pg-2, basic-pg-3");
-  await rig.change({ instances: 3, parameters: { max_connections: 50, shared_preload_libraries: "absent" } });
+  await rig.change({ replicas: 3, parameters: { max_connections: 50, shared_preload_libraries: "absent" } });
   expect(await rig.condition("Stalled", "True", "RolloutStuck")).toMatch(/^basic-pg-1: .*"absent"/);
   await rig.change({ parameters: { shared_preload_libraries: "pg_stat_statements" } });
   await eventually(async () => (await rig.everywhere("show max_connections")).join() === "50,50,50", LONG);
@@ -93,7 +93,7 @@ test.concurrent("a mistyped class and locale can be mended, and with no proof it
 test.concurrent("an asynchronous cluster writes with no standby, and fails over once its primary is fenced", async (context) => {
   const { expect } = context;
   const space = await spaceFor(cluster, context);
-  const rig = await busyPostgres(space, context, { instances: 2, durability: "Asynchronous" });
+  const rig = await busyPostgres(space, context, { replicas: 2, durability: "Asynchronous" });
   const frozen = await space.faults.pod("basic-pg-1").freeze();
   await rig.resumed();
   await frozen.release();

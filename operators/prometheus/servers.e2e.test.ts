@@ -189,7 +189,7 @@ test.concurrent("2.42 is upgraded to 2.53 with its samples, past a bad spec, and
     container: "prometheus",
   });
   expect(await rig.condition("StorageAvailable", "False", "AlmostFull")).toMatch(
-    /^data-old-prometheus-0 holds 7\d% of 90Mi/,
+    /^data-old-prometheus-0 holds over 70% of 90Mi/,
   );
   await rig.ready();
   const { items: claims } = await client.list(PersistentVolumeClaim);
@@ -201,7 +201,7 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   const { expect } = context;
   const space = await spaceFor(cluster, context);
   const { client } = space;
-  await client.create(EtcdCluster, { metadata: { name: "store" }, spec: { size: 1 } });
+  await client.create(EtcdCluster, { metadata: { name: "store" }, spec: { replicas: 1 } });
   const sink = await createApplication(space, "sink");
   await client.create(Alertmanager, {
     metadata: { name: "alerts" },
@@ -252,7 +252,7 @@ test.concurrent("a stopped etcd member fires an alert that reaches the receiver"
   await rig.found('up{cluster_name="store"} == 1');
   await space.faults.pod("store-0").freeze();
 
-  await rig.found(`etcd_operator_members_wanted{cluster_namespace="${space.name}"}`);
+  await rig.found(`etcd_operator_replicas_wanted{cluster_namespace="${space.name}"}`);
   await rig.found('controller_runtime_reconcile_total{namespace="prometheus-operator"}');
   expect((await rig.ready()).status).toMatchObject({
     monitors: { accepted: 4, refused: 0 },

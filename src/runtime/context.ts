@@ -48,6 +48,18 @@ export interface Waiting {
   readonly message: string;
 }
 
+type Listed<Access, List extends string> =
+  Access extends Record<List, readonly (infer K extends Kind)[]> ? K : never;
+
+/** The `ctx` of a controller of `Primary` with these `owns`, `reads`, `writes` and `deletes`, for its helper functions. */
+export type ContextOf<Primary extends Kind, Access extends object> = Context<
+  Primary,
+  Listed<Access, "owns">,
+  Listed<Access, "reads">,
+  Listed<Access, "writes">,
+  Listed<Access, "deletes">
+>;
+
 /** What a reconcile can do. It stops working when the reconcile ends. */
 export interface Context<
   Primary extends Kind = Kind,
@@ -119,10 +131,10 @@ export interface Context<
   effect<T>(description: string, act: (signal: AbortSignal) => T | Promise<T>): Promise<T | undefined>;
 
   /**
-   * Keeps something, such as a connection, for this object's next reconciles. It is disposed of when one of
-   * them ends without asking for it, and when the object goes or the operator stops.
+   * Keeps something, such as a connection or a cache, for this object's next reconciles. It is dropped, and
+   * disposed of if it is `Disposable`, when one of them ends without asking for it, or the object or the operator goes.
    */
-  hold<T extends Disposable>(key: string, make: () => T): T;
+  hold<T extends object>(key: string, make: () => T): T;
 
   /** Merges top-level fields into the status. They are written when the reconcile ends, even by a throw. */
   status(fields: StatusChange<Primary>): void;

@@ -3,7 +3,7 @@ import type { Logger } from "./log.ts";
 
 /** What one object's reconciles keep open between them, such as connections to its application. */
 export class Held {
-  readonly #things = new Map<string, Disposable>();
+  readonly #things = new Map<string, Partial<Disposable>>();
   readonly #asked = new Set<string>();
   readonly #log: Logger;
 
@@ -11,7 +11,7 @@ export class Held {
     this.#log = log;
   }
 
-  get<T extends Disposable>(key: string, make: () => T): T {
+  get<T extends object>(key: string, make: () => T): T {
     this.#asked.add(key);
     if (!this.#things.has(key)) this.#things.set(key, make());
     return this.#things.get(key) as T;
@@ -23,7 +23,7 @@ export class Held {
       if (this.#asked.has(key)) continue;
       this.#things.delete(key);
       try {
-        thing[Symbol.dispose]();
+        thing[Symbol.dispose]?.();
       } catch (error) {
         this.#log.warn("Could not dispose of what ctx.hold kept", { error: messageOf(error) });
       }

@@ -1,13 +1,13 @@
 import type { core } from "zod";
 import { isRecord } from "../wire/object.ts";
 import {
+  type CelRule,
   INT_OR_STRING,
   LIST_KEYS,
   LIST_TYPE,
   MAP_TYPE,
   type Node,
   RULES,
-  type Rule,
   refuse,
 } from "./node.ts";
 
@@ -15,7 +15,7 @@ import {
 export interface Annotations {
   /** The structural schema of a `z.custom()`. */
   readonly node?: Node;
-  readonly rules?: readonly Rule[];
+  readonly rules?: readonly CelRule[];
   readonly immutable?: boolean;
   readonly set?: boolean;
   readonly keys?: readonly string[];
@@ -30,7 +30,7 @@ export function annotationsOf(schema: core.$ZodType): Annotations {
 
 const RULE_MEMBERS = ["rule", "message", "messageExpression", "reason", "fieldPath", "optionalOldSelf"];
 
-export function checkedRules(rules: readonly Rule[], path: string): readonly Rule[] {
+export function checkedRules(rules: readonly CelRule[], path: string): readonly CelRule[] {
   for (const each of rules) {
     if (!isRecord(each) || typeof each.rule !== "string" || each.rule.trim() === "") {
       refuse(path, 'has a rule with no expression: write { rule: "self.min <= self.max", message: "…" }');

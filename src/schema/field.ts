@@ -4,7 +4,7 @@ import { SetpointError } from "../wire/errors.ts";
 import { isRecord } from "../wire/object.ts";
 import { ANNOTATIONS, type Annotations, annotationsOf } from "./annotations.ts";
 import { expandEmbedded, QUANTITY, QUANTITY_NODE } from "./embedded.ts";
-import { defined, INT_OR_STRING, type Node, type Rule } from "./node.ts";
+import { type CelRule, defined, INT_OR_STRING, type Node } from "./node.ts";
 
 type Schema = z.core.$ZodType;
 /** A field that is written as it is read. */
@@ -37,7 +37,7 @@ function isWhole(value: unknown): value is number | bigint {
 }
 
 /** Adds CEL rules, which the server enforces. `self` is the field's value. */
-export function rule<S extends Schema>(schema: S, ...rules: readonly [Rule, ...Rule[]]): S {
+export function rule<S extends Schema>(schema: S, ...rules: readonly [CelRule, ...CelRule[]]): S {
   const earlier = (schema as Partial<Schema> | undefined)?._zod && annotationsOf(schema).rules;
   return annotate(schema, { rules: [...(earlier ?? []), ...rules] });
 }

@@ -10,7 +10,7 @@ export {
   optional,
   type Writable,
 } from "./kind.ts";
-export type { Rule } from "./node.ts";
+export type { CelRule } from "./node.ts";
 export { type Only, only } from "./only.ts";
 export type { Column, ScalePaths } from "./presentation.ts";
 export {

@@ -1,7 +1,7 @@
 import { SetpointError } from "../wire/errors.ts";
 
 /** A validation rule in the Common Expression Language, which the API server evaluates on each write. */
-export interface Rule {
+export interface CelRule {
   /** Such as `self.min <= self.max`. A rule that names `oldSelf` judges updates only. */
   readonly rule: string;
   readonly message?: string;
@@ -53,7 +53,7 @@ export interface Node {
   allOf?: readonly Node[];
   anyOf?: readonly Node[];
   not?: Node;
-  [RULES]?: readonly Rule[];
+  [RULES]?: readonly CelRule[];
   [OPEN]?: boolean;
   [INT_OR_STRING]?: boolean;
   [LIST_TYPE]?: "map" | "set";

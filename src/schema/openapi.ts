@@ -1,5 +1,5 @@
 // Any CRD, whoever wrote it, as the tools that examine CRDs see it.
-import type { Rule } from "./node.ts";
+import type { CelRule } from "./node.ts";
 
 /** One level of a CRD's schema. */
 export interface OpenApi {
@@ -29,7 +29,7 @@ export interface OpenApi {
   readonly anyOf?: readonly OpenApi[];
   readonly oneOf?: readonly OpenApi[];
   readonly not?: OpenApi;
-  readonly "x-kubernetes-validations"?: readonly Rule[];
+  readonly "x-kubernetes-validations"?: readonly CelRule[];
   readonly "x-kubernetes-preserve-unknown-fields"?: boolean;
   readonly "x-kubernetes-int-or-string"?: boolean;
   readonly "x-kubernetes-embedded-resource"?: boolean;

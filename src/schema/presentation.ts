@@ -81,8 +81,13 @@ export function columnsOf(root: Node, columns: readonly Column[] = []): Column[]
   return [...own, ...standard.filter(({ name }) => !names.has(name.toLowerCase()))];
 }
 
-export function scaleOf(root: Node, scale: ScalePaths): ScalePaths {
-  const { specReplicasPath, statusReplicasPath, labelSelectorPath } = scale;
+export function scaleOf(root: Node, scale: true | ScalePaths): ScalePaths {
+  const usual = {
+    specReplicasPath: ".spec.replicas",
+    statusReplicasPath: ".status.replicas",
+    labelSelectorPath: root.properties?.status?.properties?.selector && ".status.selector",
+  };
+  const { specReplicasPath, statusReplicasPath, labelSelectorPath } = scale === true ? usual : scale;
   requireField(root, specReplicasPath, "scale.specReplicasPath", ".spec.", ["integer"]);
   requireField(root, statusReplicasPath, "scale.statusReplicasPath", ".status.", ["integer"]);
   if (labelSelectorPath !== undefined)

@@ -1,4 +1,4 @@
-import { INT_OR_STRING, LIST_TYPE, type Node, pathTo, RULES, type Rule, refuse } from "./node.ts";
+import { type CelRule, INT_OR_STRING, LIST_TYPE, type Node, pathTo, RULES, refuse } from "./node.ts";
 import { celNameOf } from "./openapi.ts";
 
 // The server prices a rule for the largest request that it accepts, and refuses a CRD with one above the budget.
@@ -62,7 +62,7 @@ function check(node: Node, { path, count = REQUEST_BYTES / 2, paired }: Scope): 
 }
 
 /** `self == oldSelf` runs only when both exist, so an object that is always there guards a field's presence. */
-function presenceRule({ path, keys }: Removable, count: number | undefined): Rule {
+function presenceRule({ path, keys }: Removable, count: number | undefined): CelRule {
   const names = keys.map((key) => celName(key, path));
   if ((count ?? REQUEST_BYTES / 3) * names.length * (names.length + 5) > RULE_BUDGET) {
     refuse(
@@ -104,7 +104,7 @@ function visit(node: Node, scope: Scope, lasting: boolean): { node: Node; remova
     result[member] = visit(element, { path: `${scope.path}[*]`, count, paired }, true).node;
   }
 
-  const added: Rule[] = [];
+  const added: CelRule[] = [];
   if (node.immutable) added.push({ rule: "self == oldSelf", message: "is immutable" });
   else if (lasting) added.push(...removable.map((each) => presenceRule(each, scope.count)));
   if (added.length > 0) result[RULES] = [...(node[RULES] ?? []), ...added];

@@ -3,7 +3,7 @@ import type { KubeObject } from "../wire/object.ts";
 import { checkedRules } from "./annotations.ts";
 import { type Filler, fillerOf } from "./defaults.ts";
 import type { Definition } from "./kind.ts";
-import { defined, type Node, RULES, type Rule, refuse, render } from "./node.ts";
+import { type CelRule, defined, type Node, RULES, refuse, render } from "./node.ts";
 import { type Column, columnsOf, type ScalePaths, scaleOf, selectableOf } from "./presentation.ts";
 import { problemsOf } from "./problems.ts";
 import { withRules } from "./rules.ts";
@@ -29,10 +29,10 @@ export interface VersionOptions<
   readonly description?: string;
   /** Columns for `kubectl get`, ahead of Ready, Reason and Age. One with the same name replaces those. */
   readonly columns?: readonly Column[];
-  /** Serves the scale subresource. */
-  readonly scale?: ScalePaths;
+  /** Serves the scale subresource. `true` means `spec.replicas`, `status.replicas` and any `status.selector`. */
+  readonly scale?: true | ScalePaths;
   /** CEL rules on the whole object, which see `self.spec`, `self.status` and `self.metadata.name`. */
-  readonly rules?: readonly Rule[];
+  readonly rules?: readonly CelRule[];
   /** Up to eight paths, such as ".spec.tier", that field selectors can use. */
   readonly selectable?: readonly string[];
   /** Clients that use this version get a warning: the standard one, or this text. */

@@ -30,14 +30,32 @@ export function imageOverride(): z.ZodOptional<z.ZodString> {
     .describe("It must hold that version; by default the official image");
 }
 
-/** The fields of `spec.storage` that say where volumes come from, and what becomes of them. */
-export function retainedVolumes(): {
+/** The fields of `spec.storage` that say how large volumes are, and where they come from. */
+export function volumeSettings(sizes: { readonly least: string; readonly usual: string }): {
+  size: z.ZodDefault<z.ZodString>;
+  maxSize: z.ZodOptional<z.ZodString>;
   className: z.ZodOptional<z.ZodString>;
+} {
+  return {
+    size: sizeFrom(sizes.least)
+      .default(sizes.usual)
+      .describe("Of each volume. Volumes grow, and never shrink"),
+    maxSize: sizeFrom(sizes.least).optional().describe("Lets volumes grow to this as they fill"),
+    className: z
+      .string()
+      .max(253)
+      .regex(/^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$/)
+      .optional()
+      .describe("For volumes made from now on"),
+  };
+}
+
+/** The fields of `spec.storage` that say what becomes of volumes. */
+export function retainedVolumes(): {
   deletionPolicy: z.ZodDefault<z.ZodEnum<{ Retain: "Retain"; Delete: "Delete" }>>;
   adopt: z.ZodDefault<z.ZodBoolean>;
 } {
   return {
-    className: z.string().max(253).optional().describe("For volumes made from now on"),
     deletionPolicy: z
       .enum(["Retain", "Delete"])
       .default("Retain")

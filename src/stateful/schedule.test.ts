@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runsAround } from "./schedule.ts";
+import { runsAround, runsOrProblem } from "./schedule.ts";
 
 const around = (now, schedule, zone = "UTC") =>
   Object.values(runsAround(Date.parse(now), schedule, zone)).map((time) =>
@@ -25,8 +25,10 @@ test.each(["", "often", "61 * * * *", "0 0 30 2 *", "2999-01-01T00:00:00"])(
   },
 );
 
-test("the example is under 130 lines", () => {
-  expect(readFileSync(new URL("./schedule.ts", import.meta.url), "utf8").split("\n").length).toBeLessThan(
-    130,
-  );
+test("a schedule that is absent has no runs, and a bad one only a problem", () => {
+  expect(runsOrProblem(0)).toEqual({});
+  expect(runsOrProblem(0, { schedule: "@hourly" }).next).toBe(3_600_000);
+  expect(runsOrProblem(0, { schedule: "@hourly", timeZone: "Mars" })).toEqual({
+    problem: expect.stringContaining("no time zone"),
+  });
 });

@@ -25,6 +25,18 @@ export function runsAround(now: number, schedule: string, timeZone: string): { d
   }
 }
 
+/** `runsAround`, for a schedule that may be absent, and whose faults must stop nothing else. */
+export function runsOrProblem(
+  now: number,
+  { schedule, timeZone = "UTC" }: { readonly schedule?: string; readonly timeZone?: string } = {},
+): { due?: number; next?: number; problem?: string } {
+  try {
+    return schedule ? runsAround(now, schedule, timeZone) : {};
+  } catch (error) {
+    return { problem: (error as Error).message };
+  }
+}
+
 /** Such as 20260131-235900, in UTC: it sorts by time, and fits in a name. */
 export function stampOf(time: number): string {
   return new Date(time).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");

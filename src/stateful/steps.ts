@@ -16,11 +16,11 @@ export interface Step<Act> {
 }
 
 /** A pure function from what was observed to a step, or to nothing if it has no concern. */
-export type Rule<State, Act> = (state: State) => Step<Act> | undefined;
+export type StepRule<State, Act> = (state: State) => Step<Act> | undefined;
 
 /** The step of the first rule that has one. */
 export function firstStep<State, Act>(
-  rules: readonly Rule<State, Act>[],
+  rules: readonly StepRule<State, Act>[],
   state: State,
 ): Step<Act> | undefined {
   for (const rule of rules) {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bytesOf, grownSize, quantityOf } from "./volumes.ts";
+import { bytesOf, quantityOf } from "./quantities.ts";
+import { grownSize } from "./volumes.ts";
 
 test("quantities are read as Kubernetes reads them", () => {
   const read = ["1.5Gi", "8G", "1e3", "2E", "1Ei", "1.1k", ".5Ki", "1500m", 7].map(bytesOf);

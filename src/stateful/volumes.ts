@@ -1,47 +1,20 @@
 import type { Client } from "../client/api.ts";
 import { isApiError } from "../client/errors.ts";
 import { PersistentVolumeClaim } from "../kinds/index.ts";
-import { SetpointError } from "../wire/errors.ts";
-
-const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-const QUANTITY = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:([KMGTPE]i)|[eE]([+-]?\d+)|([numkMGTPE]))?$/;
-
-/** A quantity such as "1.5Gi" in bytes, rounded up. */
-export function bytesOf(quantity: string | number): number {
-  return scaled(quantity, 0);
-}
-
-/** A quantity such as "0.5" or "250m" in thousandths, rounded up. */
-export function millisOf(quantity: string | number): number {
-  return scaled(quantity, 3);
-}
-
-function scaled(quantity: string | number, places: number): number {
-  const [, amount, binary = "", exponent = 0, decimal = ""] = QUANTITY.exec(String(quantity)) ?? [];
-  if (!amount) throw new SetpointError(`${JSON.stringify(quantity)} is not a quantity such as "8Gi".`);
-  const power = places + Number(exponent) + 3 * (DECIMAL.indexOf(decimal) - DECIMAL.indexOf(""));
-  return Math.ceil(Number(`${amount}e${power}`) * 1024 ** BINARY.indexOf(binary));
-}
-
-/** Bytes as an exact quantity, in the largest binary unit that divides them. */
-export function quantityOf(bytes: number): string {
-  const unit = bytes === 0 ? 0 : BINARY.findLastIndex((_, power) => bytes % 1024 ** power === 0);
-  return `${bytes / 1024 ** unit}${BINARY[unit]}`;
-}
+import type { Context } from "../runtime/context.ts";
+import { bytesOf, quantityOf } from "./quantities.ts";
 
 /** Databases write a new copy before they delete the old, so the rest is no waste. */
 const FULL = 0.7;
 const STEP = 1.5;
 const MI = 1024 ** 2;
 
-/** Whether a volume is over 70% full, at which `grownSize` grows it. */
-export function isAlmostFull(capacity: number, used: number): boolean {
+function isAlmostFull(capacity: number, used: number): boolean {
   return used > capacity * FULL;
 }
 
 /**
- * The bytes that a volume should have: at least `size`, and half as much again once it is almost full, up to
+ * The bytes that a volume should have: at least `size`, and half as much again once it is 70% full, up to
  * `maxSize`. It goes by what the volume was granted, so a request that is under way is not raised again.
  */
 export function grownSize(
@@ -53,8 +26,51 @@ export function grownSize(
   return Math.max(capacity, bytesOf(size), Math.min(grown, bytesOf(maxSize)));
 }
 
-/** Grows a bound claim to at least this size. Resolves to the server's reason if it refuses. */
-export async function growClaim(
+/** A volume claim, the bytes that it should have and, if it is known, the bytes that it holds. */
+export interface VolumeNeed {
+  readonly claim: PersistentVolumeClaim;
+  readonly wanted: number;
+  readonly used?: number;
+}
+
+const MOST_TOLD = 3;
+
+/**
+ * Grows each bound volume in place, and sets `status.volumeSize` and the condition `StorageAvailable`.
+ * A refusal is reported there, and holds up nothing else.
+ */
+export async function growVolumes(
+  ctx: Pick<Context, "client" | "condition"> & { status(fields: { volumeSize: string | null }): void },
+  volumes: readonly VolumeNeed[],
+): Promise<void> {
+  const notes = { GrowthRefused: [] as string[], AlmostFull: [] as string[], Growing: [] as string[] };
+  let largest = 0;
+  for (const { claim, wanted, used = 0 } of volumes) {
+    const name = claim.metadata?.name;
+    const capacity = bytesOf(claim.status?.capacity?.storage ?? 0);
+    if (capacity === 0) continue;
+    largest = Math.max(largest, capacity);
+    if (wanted > capacity) {
+      const refusal = await growClaim(ctx.client, claim, wanted);
+      if (refusal) notes.GrowthRefused.push(`${name} cannot grow to ${quantityOf(wanted)}: ${refusal}`);
+      else notes.Growing.push(`${name} is growing to ${quantityOf(wanted)}.`);
+    } else if (isAlmostFull(capacity, used)) {
+      // No exact share, which would rewrite the status as the volume fills.
+      notes.AlmostFull.push(
+        `${name} holds over 70% of ${quantityOf(capacity)}: raise storage.size or storage.maxSize.`,
+      );
+    }
+  }
+  const [reason, messages = []] = Object.entries(notes).find(([, each]) => each.length > 0) ?? [];
+  const room = reason
+    ? { status: reason === "Growing", reason, message: messages.slice(0, MOST_TOLD).join(" ") }
+    : { status: true, reason: "HasRoom" };
+  ctx.condition("StorageAvailable", largest > 0 ? room : null);
+  ctx.status({ volumeSize: largest > 0 ? quantityOf(largest) : null });
+}
+
+/** Resolves to the server's reason if it refuses. */
+async function growClaim(
   client: Pick<Client, "patch">,
   { metadata, spec, status }: PersistentVolumeClaim,
   bytes: number,

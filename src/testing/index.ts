@@ -13,7 +13,7 @@ export { type CondaProgram, programPath } from "./programs/program.ts";
 export type { Failure } from "./proxy/faults.ts";
 export type { FaultProxy, ProxyOptions } from "./proxy/proxy.ts";
 export type { Match, ProxiedEvent, ProxiedRequest } from "./proxy/request.ts";
-export type { EventMatch, Rule, RuleMatch, WatchMatch } from "./proxy/rules.ts";
+export type { EventMatch, FaultRule, RuleMatch, WatchMatch } from "./proxy/rules.ts";
 export { checkRoundTrips, type RoundTripOptions } from "./round-trips.ts";
 export type { RunOptions, TestOperator } from "./run.ts";
 export type { CommandOperator, Invariant, QuietState, Scenario, VerifyOptions } from "./verify/options.ts";

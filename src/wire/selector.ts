@@ -75,6 +75,11 @@ export function formatRequirements(requirements: readonly Requirement[]): string
     .join(",");
 }
 
+/** A selector as text, such as the scale subresource needs in a status. */
+export function formatSelector(selector: Selector): string {
+  return formatRequirements(requirementsOf(selector));
+}
+
 /** A label that every match must carry, which an index can look up. */
 export function anchorOf(requirements: readonly Requirement[]): [key: string, value: string] | undefined {
   const anchor = requirements.find(({ operator, values }) => operator === "In" && values?.length === 1);

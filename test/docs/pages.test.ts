@@ -53,3 +53,40 @@ test("every relative link leads to a file, and to a heading in it", () => {
 test("the README lists every page of the manual", () => {
   expect(MANUAL.filter((page) => !read("README.md").includes(`](${page})`))).toEqual([]);
 });
+
+test("the manual names every label and annotation that Setpoint writes", () => {
+  const keys = ["src", "operators"]
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((path) => join(folder, path)),
+    )
+    // What the test kit writes goes with the test.
+    .filter((path) => path.endsWith(".ts") && !/\.test\.ts$|fixtures|^src\/testing/.test(path))
+    .flatMap((path) => read(path).match(/[a-z.]*setpoint\.dev\/(?!v\d)[a-z][-a-z]*/g) ?? []);
+  expect(keys).toContain("setpoint.dev/intent");
+  const manual = MANUAL.map(read).join();
+  expect([...new Set(keys)].filter((key) => !manual.includes(key))).toEqual([]);
+});
+
+test.each([
+  ["etcd-operator", ["etcd"]],
+  ["postgres-operator", ["postgres"]],
+  ["prometheus-operator", ["prometheus", "alertmanager", "monitors"]],
+  ["metering-operator", ["metering"]],
+  ["lifecycle", ["lifecycle", "catalogs"]],
+])("the pages of %s name every field of its specs and statuses", (operator, pages) => {
+  // Two levels down, but for those that are Kubernetes' or Prometheus' own.
+  const fields = [
+    ...read(`api/${operator}.crds.txt`).matchAll(/^(\w+)\/\w+ \.(spec\.\w+(?:\.\w+)?|status\.\w+) /gm),
+  ]
+    .filter(
+      ([, kind, path]) =>
+        !/Monitor$|^PrometheusRule$/.test(kind) && !/^spec\.(resources|pod|\w+Selector)\./.test(path),
+    )
+    .filter(([, , path]) => !/^status\.(conditions|observedGeneration)$/.test(path));
+  expect(fields.length).toBeGreaterThan(10);
+  const code = [...pages, "stateful"].flatMap((page) =>
+    read(`docs/${page}.md`).match(/```[^]*?```|`[^`\n]+`/g),
+  );
+  const words = new Set(code.join().match(/\w+/g));
+  expect(fields.filter(([, , path]) => !words.has(path.split(".").at(-1))).map(([line]) => line)).toEqual([]);
+});

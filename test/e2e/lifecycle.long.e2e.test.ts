@@ -90,7 +90,7 @@ test("the etcd operator comes from a catalog, and is upgraded, rolled back and h
   await client.create(Catalog, { metadata: { name: "e2e" }, spec: { source, interval: "2s" } });
   await succeeds(cli("install", name, "-n", home.name, "--adopt", "--settle", "3s"));
   const space = await spaceFor(cluster, context);
-  const rig = await busyEtcd(space, context, { size: 3 });
+  const rig = await busyEtcd(space, context, { replicas: 3 });
   const members = async () => (await rig.settled()).map(({ metadata }) => metadata.uid).sort();
   const before = await members();
 

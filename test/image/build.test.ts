@@ -281,7 +281,7 @@ describe("bad input", () => {
     [["--push"], /--push needs the image's name/],
     [["-t", "Demo"], /--tag "Demo" is not an image's name/],
     [["--platform", "windows/amd64"], /is not a platform/],
-    [["-o", "operator.ts"], /would replace operator.ts/],
+    [["--out", "operator.ts"], /would replace operator.ts/],
   ])("takes %j for a wrong call", (args, message) => refused(plain(), "./unread.tar", args, 2, message));
 
   it.each([
@@ -318,7 +318,7 @@ describe("bad input", () => {
     await refused(
       plain(),
       await smallBase(),
-      ["--push", "-t", `${host}/a`, "-o", "a.tar"],
+      ["--push", "-t", `${host}/a`, "--out", "a.tar"],
       1,
       /Cannot reach the registry/,
     );
@@ -327,7 +327,7 @@ describe("bad input", () => {
   it("leaves nothing when it is interrupted", async () => {
     const [project, TMPDIR] = [plain(), folderWith()];
     const { host } = await serve(() => {});
-    const args = ["build", ".", "--base", await smallBase(), "--push", "-t", `${host}/a`, "-o", "a.tar"];
+    const args = ["build", ".", "--base", await smallBase(), "--push", "-t", `${host}/a`, "--out", "a.tar"];
     const running = start(process.execPath, [MAIN, ...args], { cwd: project, env: { TMPDIR } });
     await running.next(/Pushing/);
     running.child.kill("SIGINT");

@@ -37,7 +37,7 @@ it("pulls a base and pushes an index, which skopeo reads from the registry and f
   // As Docker's own formats, which many bases use.
   const base = [`oci-archive:${await smallBase()}`, `docker://${host}/base:1`];
   await skopeo(cwd, "copy", "--all", "--format", "v2s2", "--dest-tls-verify=false", ...base);
-  const args = ["--push", "-t", `${host}/team/demo:1`, "-o", "demo.tar"];
+  const args = ["--push", "-t", `${host}/team/demo:1`, "--out", "demo.tar"];
   const pushed = await build(cwd, `${host}/base:1`, args);
   expect(pushed).toMatchObject({ code: 0 });
 

@@ -20,8 +20,8 @@ function expectToPass(files, ...args) {
 /** Each series, when all is well and when nothing is. */
 const ETCD = {
   etcd_operator_has_quorum: ["1x30", "0x30"],
-  etcd_operator_members_wanted: ["3x30", "3x30"],
-  etcd_operator_members_healthy: ["3x30", "2x30"],
+  etcd_operator_replicas_wanted: ["3x30", "3x30"],
+  etcd_operator_replicas_healthy: ["3x30", "2x30"],
   etcd_operator_members_unstable: ["0x30", "1x30"],
   etcd_operator_database_bytes: ["80x30", "90x30"],
   etcd_operator_quota_bytes: ["100x30", "100x30"],
@@ -39,8 +39,8 @@ const ETCD = {
 const POSTGRES = {
   postgres_operator_writable: ["1x90", "0x90"],
   postgres_operator_failover_ready: ["1x90", "0x90"],
-  postgres_operator_instances_wanted: ["3x90", "3x90"],
-  postgres_operator_instances_healthy: ["3x90", "2x90"],
+  postgres_operator_replicas_wanted: ["3x90", "3x90"],
+  postgres_operator_replicas_healthy: ["3x90", "2x90"],
   postgres_operator_timeline: ["2x90", "1+1x90"],
   postgres_operator_archive_failing: ["0x90", "1x90"],
   postgres_operator_archive_waiting_files: ["1x90", "99x90"],

@@ -1,17 +1,21 @@
-import { controller, TerminalError, type z } from "setpoint";
+import { conditionOf, controller, TerminalError, type z } from "setpoint";
 import { PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { bytesOf, podState, problemOfTask, quantityOf, resultOfTask } from "setpoint/stateful";
+import {
+  bytesOf,
+  podState,
+  problemOfTask,
+  quantityOf,
+  recordedResult,
+  recordResult,
+  resultOfTask,
+} from "setpoint/stateful";
 import { backupFacts, EtcdBackup } from "../kinds/backup.ts";
 import { EtcdCluster } from "../kinds/cluster.ts";
 import { labelsOf } from "../names.ts";
 import type { BackupInput, BackupResult } from "../tasks/messages.ts";
 import { backupPod, INPUT_ANNOTATION, inputOf } from "./pod.ts";
-import { IN_PROGRESS } from "./view.ts";
 
-/** Tools that restore a namespace drop the status. Run again, an old backup would push out the real ones. */
-const RESULT_ANNOTATION = "etcd.setpoint.dev/result";
-
-type Facts = Partial<z.output<typeof backupFacts>>;
+type Outcome = Partial<z.output<typeof backupFacts>> & { readonly warning?: string };
 
 /** Runs one Pod until it has stored and verified a snapshot. It keeps trying, so mending the cause is enough. */
 export const backups = controller(EtcdBackup, {
@@ -19,15 +23,13 @@ export const backups = controller(EtcdBackup, {
   reads: [EtcdCluster],
   permissions: [{ kind: EtcdBackup, verbs: ["patch"] }],
   async reconcile(backup, ctx) {
-    const { name, uid } = backup.metadata;
     const pods = await ctx.children(Pod);
     const pod = pods.find(({ metadata }) => !metadata.deletionTimestamp);
-    const recorded = recordedIn(backup);
+    const recorded = recordedResult<Outcome>(backup, backupFacts.partial());
     const { warning, ...facts } = recorded ?? (pod && resultOf(pod)) ?? {};
     if (facts.completedAt) {
       if (!recorded) {
-        const annotations = { [RESULT_ANNOTATION]: JSON.stringify({ name, ...facts }) };
-        await ctx.client.patch(EtcdBackup, name, { metadata: { uid, annotations } });
+        await recordResult(ctx, EtcdBackup, backup, facts);
         ctx.event("BackedUp", `Stored and verified revision ${facts.revision} at ${facts.location}.`);
         if (warning) ctx.event("PruneFailed", warning, "Warning");
       }
@@ -39,7 +41,7 @@ export const backups = controller(EtcdBackup, {
     const cluster = await ctx.get(EtcdCluster, backup.spec.cluster);
     if (!cluster)
       return ctx.waiting("ClusterMissing", `There is no EtcdCluster "${backup.spec.cluster}" here.`);
-    const { lineage, clusterID, databaseSize = 0, conditions = [] } = cluster.status ?? {};
+    const { lineage, clusterID, databaseSize = 0 } = cluster.status ?? {};
     const input = lineage && inputOf(backup, cluster, lineage);
     if (
       pod &&
@@ -47,15 +49,11 @@ export const backups = controller(EtcdBackup, {
       pod.metadata.annotations?.[INPUT_ANNOTATION] === JSON.stringify(input)
     ) {
       const problem = problemOfTask(pod);
-      return ctx.waiting(problem ? "BackupFailing" : IN_PROGRESS.running, problem ?? "Taking the snapshot.");
+      return ctx.waiting(problem ? "BackupFailing" : "Running", problem ?? "Taking the snapshot.");
     }
     if (pod) await ctx.delete(Pod, pod);
-    if (
-      !input ||
-      !clusterID ||
-      !conditions.some(({ type, status }) => type === "Available" && status === "True")
-    )
-      return ctx.waiting(IN_PROGRESS.waiting, `Waiting for "${backup.spec.cluster}" to have a quorum.`);
+    if (!input || !clusterID || conditionOf(cluster, "Available")?.status !== "True")
+      return ctx.waiting("Waiting", `Waiting for "${backup.spec.cluster}" to have a quorum.`);
 
     if (input.claim) {
       const storage = quantityOf(Math.max(2 * bytesOf(databaseSize), bytesOf("1Gi")));
@@ -69,24 +67,11 @@ export const backups = controller(EtcdBackup, {
       await ctx.create(PersistentVolumeClaim, { metadata, spec }, { retain: false });
     }
     await ctx.create(Pod, backupPod(backup, cluster, input, pods));
-    return ctx.waiting(IN_PROGRESS.running, "Taking the snapshot.");
+    return ctx.waiting("Running", "Taking the snapshot.");
   },
 });
 
-/** A copy under another name is a request for a new backup. */
-function recordedIn({ metadata }: EtcdBackup): (Facts & { warning?: string }) | undefined {
-  try {
-    const record = JSON.parse(metadata.annotations?.[RESULT_ANNOTATION] ?? "{}") as { name?: string };
-    return record.name === metadata.name ? backupFacts.partial().parse(record) : undefined;
-  } catch {
-    throw new TerminalError(
-      "ResultUnreadable",
-      `The annotation ${RESULT_ANNOTATION} was edited: put it back as it was.`,
-    );
-  }
-}
-
-function resultOf(pod: Pod): (Facts & { warning?: string }) | undefined {
+function resultOf(pod: Pod): Outcome | undefined {
   const result = resultOfTask(pod) as BackupResult | undefined;
   if (!result) return undefined;
   const { s3, key, claim, lineage } = JSON.parse(

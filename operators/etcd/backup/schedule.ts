@@ -1,5 +1,5 @@
 // The backups that a cluster asks for itself, and the EtcdBackups that retention has left with no data.
-import { runsAround, stampOf } from "setpoint/stateful";
+import { runsOrProblem, stampOf } from "setpoint/stateful";
 import type { Ctx } from "../cluster/context.ts";
 import type { State } from "../decide/state.ts";
 import { EtcdBackup } from "../kinds/backup.ts";
@@ -8,18 +8,6 @@ import { labelsOf } from "../names.ts";
 import { viewOfBackup } from "./view.ts";
 
 const SCHEDULED = "scheduled";
-
-/** A bad schedule is reported, and stops nothing else. */
-export function runsOf(
-  { spec }: EtcdCluster,
-  now: number,
-): { due?: number; next?: number; problem?: string } {
-  try {
-    return spec.backup?.schedule ? runsAround(now, spec.backup.schedule, spec.backup.timeZone) : {};
-  } catch (error) {
-    return { problem: (error as Error).message };
-  }
-}
 
 /** Backups outlive their cluster, whatever its deletion policy. */
 export async function requestBackup(
@@ -43,7 +31,7 @@ export async function scheduleBackups(
   ctx: Ctx,
 ): Promise<void> {
   const { metadata, spec, status } = cluster;
-  const { due = 0, next } = runsOf(cluster, state.now);
+  const { due = 0, next } = runsOrProblem(state.now, spec.backup);
   if (!next || !spec.backup) return;
   ctx.requeueAfter(next - state.now);
   if (!state.group || due <= Date.parse(status?.lastScheduleTime ?? metadata.creationTimestamp)) return;

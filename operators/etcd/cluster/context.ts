@@ -1,4 +1,4 @@
-import { type Context, only } from "setpoint";
+import { type ContextOf, only } from "setpoint";
 import {
   ConfigMap,
   Node,
@@ -17,13 +17,7 @@ export const ACCESS = {
   deletes: [EtcdBackup],
 };
 
-export type Ctx = Context<
-  typeof EtcdCluster,
-  (typeof ACCESS.owns)[number],
-  (typeof ACCESS.reads)[number],
-  never,
-  typeof EtcdBackup
->;
+export type Ctx = ContextOf<typeof EtcdCluster, typeof ACCESS>;
 
 /** For the volumes, and for what is needed to use them again. */
 export function dataOptions({ spec }: EtcdCluster): { readonly retain: boolean } {

@@ -23,7 +23,7 @@ export const clusters = controller(EtcdCluster, {
     const state = noted(sight.state);
     await ledger.write(state.ledger);
 
-    report(cluster, state, sight, ctx);
+    report(cluster, state, ctx);
     await applyServices(cluster, state, ctx);
     await tendVolumes(state, sight.claims, ctx);
     await scheduleBackups(cluster, state, sight.backups, ctx);

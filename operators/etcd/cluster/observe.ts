@@ -1,7 +1,6 @@
-import type { Stored } from "setpoint";
+import { conditionOf, type Stored } from "setpoint";
 import { Node, type PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { holdClaims, podAgent } from "setpoint/stateful";
-import { runsOf } from "../backup/schedule.ts";
+import { holdClaims, podAgent, runsOrProblem } from "setpoint/stateful";
 import { viewOfBackup } from "../backup/view.ts";
 import { isForeign } from "../decide/facts.ts";
 import { wantedQuota } from "../decide/space.ts";
@@ -71,7 +70,7 @@ export async function observe(cluster: EtcdCluster, ledger: Ledger, tls: Tls, ct
     members,
     group,
     backups: backups.map((backup) => viewOfBackup(backup, place.name, ledger.lineage)),
-    scheduleProblem: runsOf(cluster, now).problem,
+    scheduleProblem: runsOrProblem(now, cluster.spec.backup).problem,
   };
   return { state, pods, claims, backups, gateways };
 }
@@ -90,6 +89,5 @@ function settingsOf({ spec }: EtcdCluster, ledger: Ledger, { trust }: Tls): Sett
 }
 
 async function isUp(name: string, ctx: Ctx): Promise<boolean> {
-  const conditions = (await ctx.get(Node, name))?.status?.conditions ?? [];
-  return conditions.some(({ type, status }) => type === "Ready" && status === "True");
+  return conditionOf(await ctx.get(Node, name), "Ready")?.status === "True";
 }

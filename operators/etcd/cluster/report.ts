@@ -1,7 +1,6 @@
 // Status, conditions and metrics. What goes into the status must hold still while nothing happens.
-import { gauge, type StatusChange } from "setpoint";
-import { bytesOf, quantityOf } from "setpoint/stateful";
-import { runsOf } from "../backup/schedule.ts";
+import { formatSelector, gauge, type StatusChange } from "setpoint";
+import { bytesOf, quantityOf, runsOrProblem } from "setpoint/stateful";
 import { conditionsOf } from "../decide/conditions.ts";
 import { isHealthy, isInPlace, troubleOf, votersOf } from "../decide/facts.ts";
 import type { Member, State } from "../decide/state.ts";
@@ -12,8 +11,8 @@ import type { Ctx } from "./context.ts";
 import type { Sight } from "./observe.ts";
 
 const HELP = {
-  members_wanted: "Members that the spec asks for.",
-  members_healthy: "Voting members that are caught up with a quorum.",
+  replicas_wanted: "Members that the spec asks for.",
+  replicas_healthy: "Voting members that are caught up with a quorum.",
   members_unstable: "1 if a member is slow or keeps failing.",
   has_quorum: "1 if a leader answers linearizable reads.",
   database_bytes: "The largest member's database file.",
@@ -34,7 +33,7 @@ const GAUGES = Object.entries(HELP).map(([key, help]) => ({
   }),
 }));
 
-export function report(cluster: EtcdCluster, state: State, { claims }: Sight, ctx: Ctx): void {
+export function report(cluster: EtcdCluster, state: State, ctx: Ctx): void {
   const { name, namespace = "" } = cluster.metadata;
   const { ledger, group } = state;
   const voters = votersOf(state);
@@ -42,18 +41,15 @@ export function report(cluster: EtcdCluster, state: State, { claims }: Sight, ct
   const most = (of: "size" | "sizeInUse"): number =>
     Math.max(0, ...voters.map(({ report }) => report?.[of] ?? 0));
   const quota = Math.min(...voters.map(({ settings }) => settings.quota), state.wanted.quota);
-  const granted = Math.max(0, ...claims.map(({ spec }) => bytesOf(spec?.resources?.requests?.storage ?? 0)));
   const [backup] = state.backups
     .flatMap(({ name, ours, done }) => (ours && done ? { name, time: done.time } : []))
     .sort((a, b) => b.time - a.time);
   const [oldest] = voters.map(versionOf).sort((a, b) => (isAtLeast(a, b) ? 1 : -1));
 
   ctx.status({
-    size: voters.length,
-    readyMembers: healthy,
-    selector: Object.entries(ctx.labels)
-      .map((pair) => pair.join("="))
-      .join(","),
+    replicas: voters.length,
+    readyReplicas: healthy,
+    selector: formatSelector(ctx.labels),
     members: state.members.map((member) => statusOf(state, member)),
     leader: group?.leader ?? null,
     version: oldest ?? null,
@@ -61,20 +57,19 @@ export function report(cluster: EtcdCluster, state: State, { claims }: Sight, ct
     clusterID: hex(ledger.clusterID) ?? null,
     lineage: ledger.lineage,
     endpoint: `https://${clientHost(cluster.metadata)}:${PORTS.client}`,
-    clientSecret: clientName(name),
+    secret: clientName(name),
     ...(most("size") > 0 && { databaseSize: roughly(most("size")) }),
     quota: quantityOf(quota),
-    volumeSize: granted > 0 ? quantityOf(granted) : null,
     lastBackup: backup ? { name: backup.name, time: new Date(backup.time).toISOString() } : null,
-    recovery: ledger.recovery ?? null,
+    lastRecovery: ledger.recovery ?? null,
   });
   const conditions = conditionsOf(state);
   for (const [type, condition] of Object.entries(conditions)) ctx.condition(type, condition);
 
-  const { due = 0, next = 0 } = runsOf(cluster, state.now);
+  const { due = 0, next = 0 } = runsOrProblem(state.now, cluster.spec.backup);
   const values = {
-    members_wanted: cluster.spec.size,
-    members_healthy: healthy,
+    replicas_wanted: cluster.spec.replicas,
+    replicas_healthy: healthy,
     members_unstable: Number(conditions.MembersStable?.status === false),
     has_quorum: Number(group !== undefined),
     database_bytes: most("size"),

@@ -1,6 +1,6 @@
 // What members need around them: certificates, Services, a disruption budget and room on their volumes.
 import { type PersistentVolumeClaim, PodDisruptionBudget, Service } from "setpoint/kinds";
-import { type Certificates, certificates, growClaim, quantityOf } from "setpoint/stateful";
+import { type Certificates, certificates, growVolumes, quantityOf } from "setpoint/stateful";
 import { votersOf } from "../decide/facts.ts";
 import { wantedVolume } from "../decide/space.ts";
 import type { State } from "../decide/state.ts";
@@ -80,23 +80,11 @@ export async function applyServices(
   });
 }
 
-/** Grows each member's volume in place. A refusal is reported, and holds up nothing else. */
-export async function tendVolumes(
-  state: State,
-  claims: readonly PersistentVolumeClaim[],
-  ctx: Ctx,
-): Promise<void> {
-  const size = wantedVolume(state);
-  const small = state.members.filter(({ claim }) => claim && claim.capacity > 0 && claim.capacity < size);
-  const refusals: (string | undefined)[] = [];
-  for (const claim of claims) {
-    if (small.some(({ name }) => name === claim.metadata?.name))
-      refusals.push(await growClaim(ctx.client, claim, size));
-  }
-  const refusal = refusals.find(Boolean);
-  const message = refusal ?? `Growing ${small.map(({ name }) => name).join(", ")} to ${quantityOf(size)}.`;
-  ctx.condition(
-    "VolumesGrown",
-    small.length > 0 ? { status: false, reason: refusal ? "Refused" : "Growing", message } : null,
+export function tendVolumes(state: State, claims: readonly PersistentVolumeClaim[], ctx: Ctx): Promise<void> {
+  const wanted = wantedVolume(state);
+  const used = claims.filter(({ metadata }) => state.members.some(({ name }) => name === metadata?.name));
+  return growVolumes(
+    ctx,
+    used.map((claim) => ({ claim, wanted })),
   );
 }

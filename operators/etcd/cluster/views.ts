@@ -1,3 +1,4 @@
+import { conditionOf } from "setpoint";
 import type { PersistentVolumeClaim, Pod } from "setpoint/kinds";
 import { bytesOf, podState, resultOfTask } from "setpoint/stateful";
 import type { ClaimView, PodView, SeedResult } from "../decide/state.ts";
@@ -35,7 +36,7 @@ export function viewOfClaim(
   now: number,
 ): ClaimView | undefined {
   if (status?.phase === "Lost") return undefined;
-  const pending = status?.conditions?.find(({ type }) => type === "FileSystemResizePending");
+  const pending = conditionOf({ status }, "FileSystemResizePending");
   const since = Date.parse(pending?.lastTransitionTime ?? "");
   return {
     capacity: bytesOf(status?.capacity?.storage ?? 0),

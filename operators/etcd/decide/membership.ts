@@ -87,10 +87,10 @@ function newcomerOf({ members }: State): Member | undefined {
 
 export function shrink(state: State): Step | undefined {
   const [voters, kept, newcomer] = [votersOf(state), keptOf(state), newcomerOf(state)];
-  const { size } = state.spec;
-  if (newcomer && (kept.length >= size || newcomer.claim?.deleting))
+  const { replicas } = state.spec;
+  if (newcomer && (kept.length >= replicas || newcomer.claim?.deleting))
     return removal(state, newcomer, "ScalingIn", `Removing the learner ${newcomer.name}.`);
-  if (voters.length <= size) return undefined;
+  if (voters.length <= replicas) return undefined;
   const crowded = (member: Member): boolean =>
     voters.some((each) => each !== member && each.node === member.node);
   const rank = (member: Member): number =>
@@ -112,7 +112,7 @@ export function grow(state: State): Step | undefined {
   // The leader's settings are known to work, which those of the spec may not be.
   const { settings } = leader;
   if (!newcomer) {
-    if (!allFit || keptOf(state).length >= state.spec.size) return undefined;
+    if (!allFit || keptOf(state).length >= state.spec.replicas) return undefined;
     const next = withMember(state, state.ledger, { phase: "joining", settings });
     return { reason, message: `Adding ${next.members.at(-1)?.name}.`, acts: [record(next)], quiet: true };
   }

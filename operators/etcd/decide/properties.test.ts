@@ -21,7 +21,7 @@ const events = fc.oneof(
     weight: 2,
     arbitrary: fc.record({
       type: fc.constant("spec"),
-      spec: fc.record({ size: fc.integer({ min: 1, max: 7 }) }),
+      spec: fc.record({ replicas: fc.integer({ min: 1, max: 7 }) }),
     }),
   },
   {
@@ -36,7 +36,7 @@ const events = fc.oneof(
   },
 );
 const stories = fc.record({
-  size: fc.integer({ min: 1, max: 7 }),
+  replicas: fc.integer({ min: 1, max: 7 }),
   story: fc.array(events, { maxLength: 60, size: "max" }),
 });
 
@@ -87,9 +87,9 @@ function mend(world: World) {
 function expectSound(world: World) {
   const { cluster, spec } = world;
   expect([world.up().length, cluster.roster.size, world.pods.size]).toEqual([
-    spec.size,
-    spec.size,
-    spec.size,
+    spec.replicas,
+    spec.replicas,
+    spec.replicas,
   ]);
   for (const { launch, inService } of world.pods.values())
     expect([launch.mode, launch.settings.version, inService]).toEqual(["serve", spec.version, true]);
@@ -102,8 +102,8 @@ function expectSound(world: World) {
 test("whatever happens, no act endangers data, and a cluster that has its volumes becomes sound and then rests", () => {
   let healed = 0;
   fc.assert(
-    fc.property(stories, ({ size, story }) => {
-      const world = new World({ size, version: "3.4.23" });
+    fc.property(stories, ({ replicas, story }) => {
+      const world = new World({ replicas, version: "3.4.23" });
       world.settle();
       const { cluster } = world;
       const doomed = play(world, story);
@@ -122,8 +122,8 @@ test("whatever happens, no act endangers data, and a cluster that has its volume
 
 test("a cluster forms once, whatever befalls its seed", () => {
   fc.assert(
-    fc.property(stories, ({ size, story }) => {
-      const world = new World({ size, version: "3.4.23" });
+    fc.property(stories, ({ replicas, story }) => {
+      const world = new World({ replicas, version: "3.4.23" });
       play(world, story.slice(0, 12));
       expect(world.clusters.length).toBeLessThan(2);
     }),
@@ -133,16 +133,16 @@ test("a cluster forms once, whatever befalls its seed", () => {
 
 test("with consent, a recovery takes the best survivor and keeps every old volume", () => {
   const losses = fc.record({
-    size: fc.integer({ min: 3, max: 7 }),
+    replicas: fc.integer({ min: 3, max: 7 }),
     behind: fc.array(fc.nat(5), { minLength: 7, maxLength: 7 }),
     crashes: fc.array(fc.nat(3), { maxLength: 25 }),
   });
   fc.assert(
-    fc.property(losses, ({ size, behind, crashes }) => {
-      const world = new World({ size, recovery: { from: ["Survivor"], after: "1m" } });
+    fc.property(losses, ({ replicas, behind, crashes }) => {
+      const world = new World({ replicas, recovery: { from: ["Survivor"], after: "1m" } });
       world.settle();
       const old = world.voters();
-      const survivors = old.slice(-(quorumOf(size) - 1));
+      const survivors = old.slice(-(quorumOf(replicas) - 1));
       for (const [at, name] of old.entries()) {
         if (survivors.includes(name)) world.volumes.get(name).data.revision -= behind[at];
         else if (at % 2) world.lost.add(name);

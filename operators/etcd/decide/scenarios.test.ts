@@ -102,7 +102,7 @@ test("a member that is down is given its time, counted only while there is a quo
 test("an operator that can reach no member changes nothing", () => {
   const world = running({ recovery: { from: ["Survivor"], after: "5s" } });
   world.hidden = new Set(world.voters());
-  world.change({ options: { "max-txn-ops": 1 }, size: 1 });
+  world.change({ options: { "max-txn-ops": 1 }, replicas: 1 });
   pass(world, 3600);
   expect([world.step.reason, world.acts]).toEqual(["Unreachable", []]);
 });
@@ -141,7 +141,7 @@ test("a backup is preferred to a survivor that had fallen behind it, and a names
 
 test("a member that someone else added, or a CORRUPT alarm, stops every change", () => {
   const world = running();
-  world.change({ size: 1 });
+  world.change({ replicas: 1 });
   world.cluster.roster.set("77", { isLearner: false });
   expect(world.settle()).toMatchObject({
     reason: "UnknownMember",
@@ -195,20 +195,23 @@ test("NOSPACE is disarmed only after a compaction and every defragmentation", ()
 test.each([
   [{}, 2048, undefined],
   [{ maxQuota: "8Gi" }, 3840, undefined],
-  [{ maxQuota: "3Gi", maxVolumeSize: "100Gi" }, 3072, undefined],
-  [{ maxQuota: "8Gi", maxVolumeSize: "10Gi" }, 4096, 8704],
-])("with the limits %j, a full quota grows to %i MiB and the volumes to %s", (autopilot, quota, volume) => {
-  const world = running({ autopilot });
-  world.cluster.inUse = 1900 * MIB;
-  expect(world.settle()).toBeUndefined();
-  expect([...world.pods.values()].map(({ launch }) => launch.settings.quota / MIB)).toEqual([
-    quota,
-    quota,
-    quota,
-  ]);
-  expect(world.ledger.grownVolume).toBe(volume && volume * MIB);
-  expect(conditions(world).SpaceAvailable.status).toBe(quota > 2048);
-});
+  [{ maxQuota: "3Gi", maxSize: "100Gi" }, 3072, undefined],
+  [{ maxQuota: "8Gi", maxSize: "10Gi" }, 4096, 8704],
+])(
+  "with the limits %j, a full quota grows to %i MiB and the volumes to %s",
+  ({ maxQuota, maxSize }, quota, volume) => {
+    const world = running({ autopilot: { maxQuota }, storage: { maxSize } });
+    world.cluster.inUse = 1900 * MIB;
+    expect(world.settle()).toBeUndefined();
+    expect([...world.pods.values()].map(({ launch }) => launch.settings.quota / MIB)).toEqual([
+      quota,
+      quota,
+      quota,
+    ]);
+    expect(world.ledger.grownVolume).toBe(volume && volume * MIB);
+    expect(conditions(world).SpaceAvailable.status).toBe(quota > 2048);
+  },
+);
 
 test("a member is slow once it has lagged for a while, and flapping until its outages are old", () => {
   const world = running();
@@ -241,7 +244,7 @@ test("volumes that all need a remount get it one at a time, the leader last", ()
 });
 
 test("a member that misses one read in the middle of a rollout does not deadlock it", () => {
-  const world = running({ size: 5 });
+  const world = running({ replicas: 5 });
   world.change({ version: "3.5.17" });
   while (world.step?.message.startsWith("Restarting db-3") !== true) pass(world, 10);
   world.hidden.add("db-2");
@@ -251,7 +254,7 @@ test("a member that misses one read in the middle of a rollout does not deadlock
 });
 
 test("a member whose address was changed keeps its volume", () => {
-  const world = running({ size: 1 });
+  const world = running({ replicas: 1 });
   world.cluster.moved = { "db-0": "https://elsewhere:2380" };
   expect(noted(world.observe()).ledger.members.map(({ phase }) => phase)).toEqual(["voter"]);
 });
@@ -279,12 +282,12 @@ test("NOSPACE is cleared while deletes go on", () => {
 });
 
 test("a mistyped storage class heals once it is corrected, for a seed or a newcomer", () => {
-  const world = new World({ size: 1, storage: { className: "bad" } });
-  for (const size of [1, 2]) {
-    world.change({ size, storage: { className: "bad" } });
+  const world = new World({ replicas: 1, storage: { className: "bad" } });
+  for (const replicas of [1, 2]) {
+    world.change({ replicas, storage: { className: "bad" } });
     pass(world, 100);
-    expect(world.up()).toHaveLength(size - 1);
+    expect(world.up()).toHaveLength(replicas - 1);
     world.change({ storage: {} });
-    expect([world.settle(), world.up().length]).toEqual([undefined, size]);
+    expect([world.settle(), world.up().length]).toEqual([undefined, replicas]);
   }
 });

@@ -57,7 +57,7 @@ export function clearNoSpace(state: State): Step | undefined {
     const acts = [...compact, record(state.ledger, { compaction: { revision, time: state.now } })];
     return { reason, message: `Compacting to revision ${revision}.`, acts };
   }
-  const message = `The database is at its quota of ${quantityOf(wantedQuota(state))}, and takes only reads and deletes. Delete keys, or raise spec.quota or the limits in spec.autopilot.`;
+  const message = `The database is at its quota of ${quantityOf(wantedQuota(state))}, and takes only reads and deletes. Delete keys, or raise spec.quota, autopilot.maxQuota or storage.maxSize.`;
   return { reason: "DatabaseFull", message, manner: "blocked" };
 }
 
@@ -100,10 +100,10 @@ function defragment(state: State, due: readonly Member[], reason: string, round?
 
 /** Doubles the quota, within the user's limits, once the volumes can hold it. */
 function enlarge(state: State): Step | undefined {
-  const { maxQuota, maxVolumeSize } = state.spec.autopilot;
+  const { autopilot, storage } = state.spec;
   const [quota, volume] = [wantedQuota(state), wantedVolume(state)];
-  const largest = Math.max(volume, bytesOf(maxVolumeSize ?? 0));
-  const goal = Math.min(2 * quota, bytesOf(maxQuota ?? 0), quotaThatFits(largest));
+  const largest = Math.max(volume, bytesOf(storage.maxSize ?? 0));
+  const goal = Math.min(2 * quota, bytesOf(autopilot.maxQuota ?? 0), quotaThatFits(largest));
   const needed = Math.min(2 * Math.max(goal, quota) + ROOM_FOR_LOG, largest);
   const step = (message: string, changes: Partial<Ledger>): Step => ({
     reason: "Growing",

@@ -17,8 +17,8 @@ async function running(name, spec, status) {
 }
 
 test.each([
-  [{ size: 0 }, "spec.size"],
-  [{ size: 8 }, "spec.size"],
+  [{ replicas: 0 }, "spec.replicas"],
+  [{ replicas: 8 }, "spec.replicas"],
   [{ version: "3.4.15" }, "oldest etcd"],
   [{ version: "latest" }, "spec.version"],
   [{ storage: { size: "100Mi" } }, "at least 1Gi"],
@@ -37,7 +37,7 @@ test.each([
 
 test("an empty spec is whole, and a name must fit in DNS", async () => {
   expect((await create({})).spec).toMatchObject({
-    size: 3,
+    replicas: 3,
     storage: { deletionPolicy: "Retain" },
     recovery: { from: [] },
   });

@@ -36,6 +36,7 @@ export const EtcdBackup = resource({
   status: backupFacts,
   columns: [
     { name: "Cluster", jsonPath: ".spec.cluster" },
+    { name: "Completed", jsonPath: ".status.completedAt" },
     { name: "Revision", jsonPath: ".status.revision" },
     { name: "Bytes", jsonPath: ".status.size" },
     { name: "Location", jsonPath: ".status.location", priority: 1 },

@@ -7,6 +7,7 @@ import {
   s3Storage,
   sizeFrom,
   tlsSettings,
+  volumeSettings,
 } from "setpoint/stateful";
 import { CLUSTER_RULES, OPTION_RULES } from "./rules.ts";
 
@@ -23,7 +24,12 @@ const restore = field.rule(
 );
 
 const spec = z.object({
-  size: z.int().min(1).max(7).default(3).describe("How many members. An odd number makes the most of them"),
+  replicas: z
+    .int()
+    .min(1)
+    .max(7)
+    .default(3)
+    .describe("How many members. An odd number makes the most of them"),
   version: z
     .string()
     .max(12)
@@ -32,7 +38,7 @@ const spec = z.object({
   image: imageOverride(),
   storage: z
     .object({
-      size: sizeFrom("1Gi").default("8Gi").describe("Of each member's volume. It can grow"),
+      ...volumeSettings({ least: "1Gi", usual: "8Gi" }),
       ...retainedVolumes(),
     })
     .prefault({}),
@@ -83,14 +89,13 @@ const spec = z.object({
       history: durationWithin("10s", "8760h").default("1h").describe("Older revisions are compacted"),
       defragment: z.boolean().default(true),
       maxQuota: sizeFrom("4Mi").optional().describe("Lets the quota grow to this"),
-      maxVolumeSize: sizeFrom("1Gi").optional().describe("Lets volumes grow to this"),
     })
     .prefault({}),
 });
 
 const status = z.object({
-  size: z.int().describe("Voting members"),
-  readyMembers: z.int(),
+  replicas: z.int().describe("Voting members"),
+  readyReplicas: z.int(),
   selector: z.string(),
   members: z.array(
     z.object({
@@ -109,13 +114,13 @@ const status = z.object({
   clusterID: z.string(),
   lineage: z.string().describe("Tells this cluster's backups from a namesake's"),
   endpoint: z.string(),
-  clientSecret: z.string(),
+  secret: z.string().describe("What clients connect with"),
   databaseSize: z.string(),
   quota: z.string(),
   volumeSize: z.string().max(24).describe("The largest that a volume has been granted"),
   lastBackup: z.object({ name: z.string(), time: z.iso.datetime() }),
   lastScheduleTime: z.iso.datetime(),
-  recovery: z
+  lastRecovery: z
     .object({ time: z.iso.datetime(), message: z.string() })
     .describe("The last recovery, and what it cost"),
 });
@@ -129,14 +134,10 @@ export const EtcdCluster = resource({
   spec,
   status,
   rules: CLUSTER_RULES,
-  scale: {
-    specReplicasPath: ".spec.size",
-    statusReplicasPath: ".status.size",
-    labelSelectorPath: ".status.selector",
-  },
+  scale: true,
   columns: [
-    { name: "Size", jsonPath: ".spec.size" },
-    { name: "Members", jsonPath: ".status.readyMembers" },
+    { name: "Replicas", jsonPath: ".spec.replicas" },
+    { name: "Healthy", jsonPath: ".status.readyReplicas" },
     { name: "Leader", jsonPath: ".status.leader" },
     { name: "Version", jsonPath: ".status.version" },
     { name: "Database", jsonPath: ".status.databaseSize" },

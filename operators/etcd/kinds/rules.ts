@@ -1,5 +1,7 @@
 // What the API server itself refuses, whether or not the operator is running.
-import type { Rule } from "setpoint";
+
+import type { CelRule } from "setpoint";
+import { nameRule, volumeRule } from "setpoint/stateful";
 import { FIRST_TO_DOWNGRADE } from "../versions.ts";
 
 const part = (version: string, at: number): string => `int(${version}.split('.')[${at}])`;
@@ -7,7 +9,6 @@ const [MINOR, PATCH] = [part("self.spec.version", 1), part("self.spec.version", 
 const RUNNING = part("self.status.clusterVersion", 1);
 const UNCHANGED =
   "!has(self.status) || !has(self.status.clusterVersion) || self.spec.version == oldSelf.spec.version";
-const atLeast = (size: string, floor: string): string => `!quantity(${size}).isLessThan(quantity(${floor}))`;
 
 const MANAGED = [
   "name|data-dir|wal-dir|config-file|version|help|force-new-cluster|strict-reconfig-check|pre-vote|unsafe-no-fsync",
@@ -17,7 +18,7 @@ const MANAGED = [
   "(experimental-)?peer-skip-client-san-verification",
 ].join("|");
 
-export const OPTION_RULES: readonly [Rule, ...Rule[]] = [
+export const OPTION_RULES: readonly [CelRule, ...CelRule[]] = [
   {
     rule: "self.all(flag, flag.matches('^[a-z][-a-z0-9]{0,79}$'))",
     message: "an option is the name of an etcd flag with no dashes in front, such as heartbeat-interval",
@@ -29,12 +30,8 @@ export const OPTION_RULES: readonly [Rule, ...Rule[]] = [
   },
 ];
 
-export const CLUSTER_RULES: readonly Rule[] = [
-  {
-    rule: "self.metadata.name.size() <= 40 && self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
-    message:
-      "the name must start with a letter, have no dot and be at most 40 characters, to fit in DNS names",
-  },
+export const CLUSTER_RULES: readonly CelRule[] = [
+  nameRule(40),
   {
     rule: `${MINOR} > 4 || ${PATCH} >= 16`,
     message: "the oldest etcd that the operator runs is 3.4.16",
@@ -60,12 +57,7 @@ export const CLUSTER_RULES: readonly Rule[] = [
     message: "etcd 3.7 does not start with an experimental- option",
     fieldPath: ".spec.options",
   },
-  {
-    // Going by what the volumes were granted lets a size that was refused be taken back.
-    rule: `self.spec.storage.size == oldSelf.spec.storage.size || ${atLeast("self.spec.storage.size", "oldSelf.spec.storage.size")} || has(self.status) && has(self.status.volumeSize) && ${atLeast("self.spec.storage.size", "self.status.volumeSize")}`,
-    message: "a volume cannot shrink",
-    fieldPath: ".spec.storage.size",
-  },
+  volumeRule(),
   {
     rule: "!has(self.status) || !has(self.status.clusterID) || !has(self.spec.restore) || has(oldSelf.spec.restore) && self.spec.restore == oldSelf.spec.restore",
     message: "this cluster has data already: restore into a new EtcdCluster",

@@ -29,8 +29,8 @@ spec:
               replace it now, delete its volume claim.
         - alert: EtcdMembersMissing
           expr: >-
-            max by (cluster_namespace, cluster_name) (etcd_operator_members_healthy) < max by
-            (cluster_namespace, cluster_name) (etcd_operator_members_wanted)
+            max by (cluster_namespace, cluster_name) (etcd_operator_replicas_healthy) < max by
+            (cluster_namespace, cluster_name) (etcd_operator_replicas_wanted)
           for: 15m
           labels: { severity: warning }
           annotations:
@@ -110,5 +110,5 @@ spec:
           annotations:
             summary: "etcd {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} recovered from a loss of quorum, and may have lost writes."
             runbook: >-
-              status.recovery says from what, and after which revision. Check the applications, take a backup,
+              status.lastRecovery says from what, and after which revision. Check the applications, take a backup,
               and delete the claims labelled etcd.setpoint.dev/set-aside when they are no longer needed.

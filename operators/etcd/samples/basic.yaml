@@ -3,6 +3,6 @@ kind: EtcdCluster
 metadata:
   name: basic
 spec:
-  size: 3
+  replicas: 3
   version: 3.5.16
   storage: { size: 8Gi }

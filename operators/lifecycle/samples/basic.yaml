@@ -1,4 +1,4 @@
-apiVersion: lifecycle.setpoint.dev/v1alpha1
+apiVersion: lifecycle.setpoint.dev/v1
 kind: Catalog
 metadata:
   name: basic
@@ -7,7 +7,7 @@ spec:
     image: registry.example.com/team/catalog:v1
 ---
 # "setpoint install <bundle> --managed --dry-run" prints this with its account and that account's roles.
-apiVersion: lifecycle.setpoint.dev/v1alpha1
+apiVersion: lifecycle.setpoint.dev/v1
 kind: Installation
 metadata:
   name: basic

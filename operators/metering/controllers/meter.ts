@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type Context, controller, helper, isReady, milliseconds, only, TerminalError } from "setpoint";
+import { type ContextOf, controller, helper, isReady, milliseconds, only, TerminalError } from "setpoint";
 import {
   ClusterRole,
   ClusterRoleBinding,
@@ -13,9 +13,19 @@ import {
   Secret,
   Service,
   ServiceAccount,
+  type Subject,
 } from "setpoint/kinds";
 import { callMeter } from "setpoint/metering";
-import { bytesOf, growClaim, literal, podState, restrictedPod } from "setpoint/stateful";
+import {
+  applyClusterRole,
+  applyRole,
+  bytesOf,
+  growVolumes,
+  literal,
+  podState,
+  restrictedPod,
+  type VolumeNeed,
+} from "setpoint/stateful";
 import { image } from "../image.ts";
 import { Meter, UsageRecord } from "../kinds/meter.ts";
 import type { Health, Settings } from "../meter/meter.ts";
@@ -35,7 +45,7 @@ const OWNS = [
   ClusterRole,
   ClusterRoleBinding,
 ];
-type Ctx = Pick<Context<typeof Meter, (typeof OWNS)[number]>, "apply">;
+type Ctx = ContextOf<typeof Meter, { owns: typeof OWNS }>;
 
 export const meters = controller(Meter, {
   owns: OWNS,
@@ -59,7 +69,7 @@ export const meters = controller(Meter, {
       stringData: { [KEY]: randomBytes(32).toString("hex") },
     });
     await ctx.apply(Service, { metadata: own, spec: { selector: ctx.labels, ports: [{ port: PORT }] } });
-    let refusal: string | undefined;
+    const volumes: VolumeNeed[] = [];
     if (!spec.postgres) {
       const { size: storage, className: storageClassName } = spec.storage;
       const claim = {
@@ -68,8 +78,9 @@ export const meters = controller(Meter, {
         resources: { requests: { storage } },
       };
       const stored = await ctx.create(PersistentVolumeClaim, { metadata: own, spec: claim }, { adopt: true });
-      refusal = await growClaim(ctx.client, stored, bytesOf(storage));
+      volumes.push({ claim: stored, wanted: bytesOf(storage) });
     }
+    await growVolumes(ctx, volumes);
     const template = {
       // A new key takes a new Pod.
       metadata: {
@@ -101,45 +112,17 @@ export const meters = controller(Meter, {
       reason: health.sampling ? "SourceSilent" : "Sampling",
       message: health.sampling,
     });
-    return refusal === undefined ? undefined : ctx.waiting("GrowthRefused", refusal);
   },
 });
 
 async function grant({ metadata: { name, namespace } }: Meter, ctx: Ctx): Promise<void> {
   const [labels, own, kubelets] = [labelsOf(name), meterName(name), kubeletAccount(name)];
-  const apiGroup = "rbac.authorization.k8s.io";
-  const everyone = { apiGroup, kind: "Group", name: "system:authenticated" };
-  const account = (of: string): { kind: string; name: string; namespace?: string } => ({
-    kind: "ServiceAccount",
-    name: of,
-    namespace,
-  });
-  const everywhere = async (
-    title: string,
-    rules: PolicyRule[],
-    subject: ReturnType<typeof account>,
-  ): Promise<void> => {
-    const metadata = { name: `${namespace}.${title}`, labels };
-    await ctx.apply(ClusterRole, { metadata, rules });
-    await ctx.apply(ClusterRoleBinding, {
-      metadata,
-      roleRef: { apiGroup, kind: "ClusterRole", name: metadata.name },
-      subjects: [subject],
-    });
-  };
-  const here = async (
-    title: string,
-    rules: PolicyRule[],
-    subject: ReturnType<typeof account>,
-  ): Promise<void> => {
-    const metadata = { name: title, labels };
-    await ctx.apply(Role, { metadata, rules });
-    await ctx.apply(RoleBinding, {
-      metadata,
-      roleRef: { apiGroup, kind: "Role", name: title },
-      subjects: [subject],
-    });
-  };
+  const everyone = { apiGroup: "rbac.authorization.k8s.io", kind: "Group", name: "system:authenticated" };
+  const account = (of: string): Subject => ({ kind: "ServiceAccount", name: of, namespace });
+  const everywhere = (title: string, rules: PolicyRule[], to: Subject): Promise<void> =>
+    applyClusterRole(ctx, { name: `${namespace}.${title}`, labels, rules, to });
+  const here = (title: string, rules: PolicyRule[], to: Subject): Promise<void> =>
+    applyRole(ctx, { name: title, labels, rules, to });
   for (const each of [own, kubelets])
     await ctx.apply(ServiceAccount, {
       metadata: { name: each, labels },
@@ -162,7 +145,7 @@ function podOf({ metadata, spec }: Meter): PodSpec {
     interval: seconds(spec.interval),
     keep: { minute: seconds(minutes), hour: seconds(hours), day: seconds(days) },
     prometheus: spec.prometheus?.url,
-    verifyKubelets: spec.verifyKubelets,
+    verifyKubelets: spec.kubelets.verifyCertificate,
   };
   const { postgres } = spec;
   const container = {

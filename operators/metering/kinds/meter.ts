@@ -1,5 +1,5 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
-import { durationWithin, podSettings, sizeFrom } from "setpoint/stateful";
+import { durationWithin, nameRule, podSettings, sizeFrom, volumeRule } from "setpoint/stateful";
 
 const GROUP = { group: "metering.setpoint.dev", version: "v1" } as const;
 
@@ -28,10 +28,14 @@ export const Meter = resource({
       })
       .optional()
       .describe("Where to read use, in place of the kubelets"),
-    verifyKubelets: z
-      .boolean()
-      .default(false)
-      .describe("Check their certificates against the cluster's authority"),
+    kubelets: z
+      .object({
+        verifyCertificate: z
+          .boolean()
+          .default(false)
+          .describe("Against the cluster's authority, which in many clusters did not sign it"),
+      })
+      .prefault({}),
     keep: z
       .object({
         minutes: durationWithin("2h", "8760h").default("6h"),
@@ -44,18 +48,18 @@ export const Meter = resource({
     pod: podSettings().optional(),
   }),
   rules: [
-    {
-      rule: "self.metadata.name.size() <= 40 && self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
-      message:
-        "the name must start with a letter, have no dot and be at most 40 characters, to fit in DNS names",
-    },
+    nameRule(40),
+    volumeRule(),
     {
       rule: "self.spec.keep.minutes <= self.spec.keep.hours && self.spec.keep.hours <= self.spec.keep.days",
       message: "finer data cannot be kept for longer than coarser",
       fieldPath: ".spec.keep",
     },
   ],
-  status: z.object({ since: z.iso.datetime().describe("When recording began") }),
+  status: z.object({
+    since: z.iso.datetime().describe("When recording began"),
+    volumeSize: z.string().max(24).describe("What the volume has been granted"),
+  }),
   columns: [{ name: "Since", jsonPath: ".status.since" }],
 });
 

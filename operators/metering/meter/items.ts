@@ -1,7 +1,7 @@
 // What is billed, from the objects that stand for it. Pure.
 import type { Stored } from "setpoint";
 import type { Container, PersistentVolumeClaim, Pod, ResourceRequirements } from "setpoint/kinds";
-import { bytesOf, millisOf } from "setpoint/stateful";
+import { bytesOf, thousandthsOf } from "setpoint/stateful";
 import type { UsageRecord } from "../kinds/meter.ts";
 import { type Subject, secondsOf } from "../store/model.ts";
 import { type Lineage, lineageOf } from "./owners.ts";
@@ -50,7 +50,7 @@ export function podItems(pod: Stored<Pod>): Item[] {
       lineage: lineageOf("Pod", pod),
       start,
       end,
-      pod: { cpu: requestOf("cpu", millisOf), memory: requestOf("memory", kibOf) },
+      pod: { cpu: requestOf("cpu", thousandthsOf), memory: requestOf("memory", kibOf) },
     },
   ];
 }

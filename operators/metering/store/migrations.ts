@@ -3,7 +3,7 @@ import type { Database } from "./database.ts";
 type Migration = (engine: Database["engine"]) => readonly string[];
 
 /** Only ever added to. A database's version is how many of them it has had. */
-const MIGRATIONS: readonly Migration[] = [
+export const MIGRATIONS: readonly Migration[] = [
   (engine) => [
     "create table meter_progress (version bigint not null, body text)",
     "insert into meter_progress values (0, null)",

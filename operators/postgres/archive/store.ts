@@ -8,7 +8,7 @@ import { constants, createGunzip, createGzip } from "node:zlib";
 import { z } from "setpoint";
 import type { Bucket } from "setpoint/stateful";
 
-const manifest = z.object({
+export const manifestSchema = z.object({
   format: z.literal(1),
   name: z.string(),
   /** By the server's clock. A restore's target must be later. */
@@ -20,7 +20,7 @@ const manifest = z.object({
   sha256: z.string(),
 });
 
-export type Manifest = z.output<typeof manifest>;
+export type Manifest = z.output<typeof manifestSchema>;
 
 export class Store {
   readonly #bucket: Bucket;
@@ -89,7 +89,7 @@ export class Store {
     const found: Manifest[] = [];
     for (const key of await this.#bucket.list(`${this.#folder}/base/`)) {
       if (!key.endsWith(".json")) continue;
-      const { data } = manifest.safeParse(await json(this.#bucket.download(key)).catch(unlessSyntax));
+      const { data } = manifestSchema.safeParse(await json(this.#bucket.download(key)).catch(unlessSyntax));
       if (!data) throw new Error(`${key} is not a backup's manifest that this operator can read.`);
       found.push(data);
     }

@@ -1,20 +1,24 @@
-import { controller, TerminalError } from "setpoint";
+import { conditionOf, controller, TerminalError, type z } from "setpoint";
 import { Pod } from "setpoint/kinds";
-import { podState, problemOfTask, resultOfTask, stampOf } from "setpoint/stateful";
+import {
+  podState,
+  problemOfBackup,
+  problemOfTask,
+  recordedResult,
+  recordResult,
+  resultOfTask,
+  stampOf,
+} from "setpoint/stateful";
 import { backupPod } from "../cluster/task-pods.ts";
 import { wantedOf } from "../cluster/wanted.ts";
-import { PostgresBackup } from "../kinds/backup.ts";
+import { backupFacts, PostgresBackup } from "../kinds/backup.ts";
 import { PostgresCluster } from "../kinds/cluster.ts";
 import type { Archive } from "../ledger.ts";
 import { digestOf } from "../messages.ts";
 import { LAUNCH_ANNOTATION, serviceHost } from "../names.ts";
 import type { BackupInput, BackupResult } from "../tasks/messages.ts";
-import { IN_PROGRESS, problemOfBackup } from "./schedule.ts";
 
-/** Tools that restore a namespace drop the status. Run again, an old backup would push out the real ones. */
-const RESULT_ANNOTATION = "postgres.setpoint.dev/result";
-
-type Facts = Omit<NonNullable<PostgresBackup["status"]>, "conditions" | "observedGeneration">;
+type Facts = Partial<z.output<typeof backupFacts>>;
 
 /** Runs one Pod until it has stored and verified a base backup. It keeps trying, so mending the cause is enough. */
 export const backups = controller(PostgresBackup, {
@@ -22,16 +26,15 @@ export const backups = controller(PostgresBackup, {
   reads: [PostgresCluster, PostgresBackup],
   permissions: [{ kind: PostgresBackup, verbs: ["patch"] }],
   async reconcile(backup, ctx) {
-    const { name, uid, creationTimestamp } = backup.metadata;
+    const { name, creationTimestamp } = backup.metadata;
     const pods = await ctx.children(Pod);
     const pod = pods.find(({ metadata }) => !metadata.deletionTimestamp);
-    const recorded = recordedIn(backup);
+    const recorded = recordedResult(backup, backupFacts.partial());
     const result = recorded ? undefined : pod && (resultOfTask(pod) as BackupResult | undefined);
     const facts = recorded ?? (result && factsOf(result));
     if (facts) {
       if (result) {
-        const annotations = { [RESULT_ANNOTATION]: JSON.stringify({ of: name, ...facts }) };
-        await ctx.client.patch(PostgresBackup, name, { metadata: { uid, annotations } });
+        await recordResult(ctx, PostgresBackup, backup, facts);
         ctx.event("BackedUp", `Stored and verified ${facts.location}.`);
         if (result.warning) ctx.event("PruneFailed", result.warning, "Warning");
       }
@@ -44,7 +47,7 @@ export const backups = controller(PostgresBackup, {
       return ctx.waiting("ClusterMissing", `There is no PostgresCluster "${backup.spec.cluster}" here.`);
     if (!cluster.spec.backup)
       throw new TerminalError("NoArchive", `The cluster has no spec.backup.s3 to store it in.`);
-    const { archive, conditions = [] } = cluster.status ?? {};
+    const { archive } = cluster.status ?? {};
     const input: BackupInput | undefined = archive && {
       host: serviceHost(cluster.metadata, "rw"),
       archive: archive as Archive,
@@ -55,24 +58,21 @@ export const backups = controller(PostgresBackup, {
     const mark = digestOf([input, launch.image]);
     if (pod && !podState(pod).failed && pod.metadata.annotations?.[LAUNCH_ANNOTATION] === mark) {
       // pg_basebackup waits without end for an archive that fails.
-      const archiving = conditions.find(({ type, status }) => type === "Archiving" && status === "False");
-      const problem = problemOfTask(pod) ?? archiving?.message;
-      return ctx.waiting(
-        problem ? "BackupFailing" : IN_PROGRESS.running,
-        problem ?? "Taking the base backup.",
-      );
+      const archiving = conditionOf(cluster, "Archiving");
+      const problem = problemOfTask(pod) ?? (archiving?.status === "False" ? archiving.message : undefined);
+      return ctx.waiting(problem ? "BackupFailing" : "Running", problem ?? "Taking the base backup.");
     }
     if (pod) await ctx.delete(Pod, pod);
-    if (!input || !conditions.some(({ type, status }) => type === "Available" && status === "True"))
-      return ctx.waiting(IN_PROGRESS.waiting, `Waiting for "${backup.spec.cluster}" to be available.`);
+    if (!input || conditionOf(cluster, "Available")?.status !== "True")
+      return ctx.waiting("Waiting", `Waiting for "${backup.spec.cluster}" to be available.`);
     // One that ended first could prune the WAL of one that began before it.
     const ahead = (await ctx.list(PostgresBackup)).find((each) => isAhead(each, backup));
-    if (ahead) return ctx.waiting(IN_PROGRESS.waiting, `Waiting for the backup ${ahead.metadata.name}.`);
+    if (ahead) return ctx.waiting("Waiting", `Waiting for the backup ${ahead.metadata.name}.`);
     // A Pod on a lost node keeps its name.
     const owner =
       pods.length > 0 ? `${name}-${digestOf(pods.map(({ metadata }) => metadata.uid)).slice(0, 5)}` : name;
     await ctx.create(Pod, backupPod({ cluster: backup.spec.cluster, launch, mark }, input, owner));
-    return ctx.waiting(IN_PROGRESS.running, "Taking the base backup.");
+    return ctx.waiting("Running", "Taking the base backup.");
   },
 });
 
@@ -91,21 +91,6 @@ function isAhead(other: PostgresBackup, { metadata, spec }: PostgresBackup): boo
     !other.status?.completedAt &&
     !problemOfBackup(other)
   );
-}
-
-/** A copy under another name is a request for a new backup. */
-function recordedIn({ metadata }: PostgresBackup): Facts | undefined {
-  try {
-    const { of, ...facts } = JSON.parse(metadata.annotations?.[RESULT_ANNOTATION] ?? "{}") as Facts & {
-      of?: string;
-    };
-    return of === metadata.name ? facts : undefined;
-  } catch {
-    throw new TerminalError(
-      "ResultUnreadable",
-      `The annotation ${RESULT_ANNOTATION} was edited: put it back as it was.`,
-    );
-  }
 }
 
 function factsOf({

@@ -1,5 +1,7 @@
 // The scheduled drill: a Pod that restores the newest backup, and whose verdict goes into the status.
+
 import { Pod } from "setpoint/kinds";
+import { runsOrProblem } from "setpoint/stateful";
 import type { Ctx } from "../cluster/context.ts";
 import { named, type Sight, verdictOf } from "../cluster/observe.ts";
 import type { BackupFigures } from "../cluster/report.ts";
@@ -8,7 +10,7 @@ import { claimSpecOf } from "../cluster/volumes.ts";
 import { primaryOf } from "../decide/facts.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
 import { LAUNCH_ANNOTATION } from "../names.ts";
-import { completedIn, runsOf } from "./schedule.ts";
+import { completedIn } from "./schedule.ts";
 
 export async function tendDrill(
   cluster: PostgresCluster,
@@ -18,7 +20,7 @@ export async function tendDrill(
   const { name, ledger, now } = sight.state;
   const { archive, major } = ledger;
   const schedule = cluster.spec.backup?.drill;
-  const { due = 0, next, problem } = runsOf(schedule, cluster, now);
+  const { due = 0, next, problem } = runsOrProblem(now, { ...cluster.spec.backup, schedule });
   const pod = named(sight.pods, taskName(name, "drill"));
   const mark = pod?.metadata.annotations?.[LAUNCH_ANNOTATION];
   let last = cluster.status?.lastDrill;

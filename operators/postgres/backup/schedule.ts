@@ -1,5 +1,5 @@
 // The backups that a cluster asks for itself, and the PostgresBackups that retention has left with no data.
-import { runsAround, stampOf } from "setpoint/stateful";
+import { problemOfBackup, runsOrProblem, stampOf } from "setpoint/stateful";
 import type { Ctx } from "../cluster/context.ts";
 import type { Sight } from "../cluster/observe.ts";
 import type { BackupFigures } from "../cluster/report.ts";
@@ -9,16 +9,6 @@ import type { PostgresCluster } from "../kinds/cluster.ts";
 import type { Archive } from "../ledger.ts";
 import { digestOf } from "../messages.ts";
 import { labelsOf } from "../names.ts";
-
-/** The reasons for which a backup that is not done is not in trouble either. */
-export const IN_PROGRESS = { running: "Running", waiting: "Waiting" };
-
-export function problemOfBackup({ status }: PostgresBackup): string | undefined {
-  const ready = status?.conditions?.find(({ type }) => type === "Ready");
-  return ready?.status === "False" && !Object.values(IN_PROGRESS).includes(ready.reason ?? "")
-    ? ready.message
-    : undefined;
-}
 
 export function upgradeBackupName(cluster: string, since: number): string {
   return `${cluster}-upgrade-${stampOf(since)}`;
@@ -31,19 +21,6 @@ export async function requestBackup(cluster: string, name: string, ctx: Ctx): Pr
     { metadata: { name, labels: labelsOf(cluster) }, spec: { cluster } },
     { retain: true, adopt: true },
   );
-}
-
-/** A bad schedule is reported, and stops nothing else. */
-export function runsOf(
-  schedule: string | undefined,
-  { spec }: PostgresCluster,
-  now: number,
-): { due?: number; next?: number; problem?: string } {
-  try {
-    return schedule ? runsAround(now, schedule, spec.backup?.timeZone ?? "UTC") : {};
-  } catch (error) {
-    return { problem: (error as Error).message };
-  }
 }
 
 /** The completed backups in this archive, the newest first. */
@@ -67,7 +44,7 @@ export async function tendBackups(
 ): Promise<Omit<BackupFigures, "drill_failing">> {
   const { name, ledger, now } = state;
   const { archive } = ledger;
-  const { due = 0, next = 0, problem: invalid } = runsOf(cluster.spec.backup?.schedule, cluster, now);
+  const { due = 0, next = 0, problem: invalid } = runsOrProblem(now, cluster.spec.backup);
   const done = archive ? completedIn(archive, backups) : [];
   const unfinished = backups.filter(({ status }) => !status?.completedAt);
   const isOwn = ({ metadata }: PostgresBackup): boolean =>
@@ -111,7 +88,7 @@ export async function tendBackups(
       : newest
         ? []
         : ["NoBackupYet", "The first base backup has yet to be completed."];
-  ctx.condition("BackedUp", archive ? { status: !reason, reason: reason ?? "BackedUp", message } : null);
+  ctx.condition("BackedUp", archive ? { status: !reason, reason: reason ?? "Verified", message } : null);
   return {
     backup_failing: Number(Boolean(archive && (invalid || failing[0]))),
     backup_interval_seconds: (next - due) / 1000,

@@ -1,4 +1,4 @@
-import { type Context, only } from "setpoint";
+import { type ContextOf, only } from "setpoint";
 import {
   ConfigMap,
   Node,
@@ -39,13 +39,7 @@ export const ACCESS = {
   permissions: [{ kind: PostgresCluster, verbs: ["patch"] }],
 };
 
-export type Ctx = Context<
-  typeof PostgresCluster,
-  (typeof ACCESS.owns)[number],
-  (typeof ACCESS.reads)[number],
-  never,
-  typeof PostgresBackup
->;
+export type Ctx = ContextOf<typeof PostgresCluster, typeof ACCESS>;
 
 /** For the volumes, and for what is needed to use them again. */
 export function dataOptions({ spec }: PostgresCluster): { readonly retain: boolean } {

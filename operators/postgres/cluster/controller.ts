@@ -22,7 +22,7 @@ export const clusters = controller(PostgresCluster, {
     const seen = await observe(cluster, ledger.value, ctx);
     const sight = { ...seen, state: noted(seen.state) };
     await ledger.write(sight.state.ledger);
-    reportStatus(sight, ctx);
+    reportStatus(cluster, sight, ctx);
 
     // No fault in the rest, such as a Service's name being taken, may hold up a failover.
     const [fault] = await Promise.allSettled([tend(cluster, sight, ctx)]);

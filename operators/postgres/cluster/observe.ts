@@ -1,8 +1,8 @@
 // All that the operator knows comes from the API server: it never connects to an instance.
-import type { Stored } from "setpoint";
+import { conditionOf, type Stored } from "setpoint";
 import { ConfigMap, Node, type PersistentVolumeClaim, Pod } from "setpoint/kinds";
-import { holdClaims, podState, problemOfTask, resultOfTask } from "setpoint/stateful";
-import { problemOfBackup, upgradeBackupName } from "../backup/schedule.ts";
+import { holdClaims, podState, problemOfBackup, problemOfTask, resultOfTask } from "setpoint/stateful";
+import { upgradeBackupName } from "../backup/schedule.ts";
 import type { Member, State } from "../decide/state.ts";
 import { PostgresBackup } from "../kinds/backup.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
@@ -49,7 +49,7 @@ export async function observe(cluster: PostgresCluster, ledger: Ledger, ctx: Ctx
     const report = reportIn(named(reports, reportName(entry.name))?.data?.[REPORT_KEY]);
     const nodeName = view?.node ?? entry.node;
     const node = nodeName === undefined ? undefined : await ctx.get(Node, nodeName);
-    const isUp = node?.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+    const isUp = conditionOf(node, "Ready")?.status === "True";
     return {
       ...entry,
       pod: view,

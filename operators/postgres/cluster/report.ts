@@ -1,9 +1,11 @@
 // Status, conditions and metrics. What goes into the status must hold still while nothing happens.
-import { gauge, type Metric, type StatusChange } from "setpoint";
+
+import { formatSelector, gauge, type Metric, type StatusChange } from "setpoint";
 import { conditionsOf } from "../decide/conditions.ts";
 import { isHealthy, isStaying, isVoter, primaryOf, troubleOf } from "../decide/facts.ts";
 import type { Member, State } from "../decide/state.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
+import { PORTS, serviceHost } from "../names.ts";
 import type { Ctx } from "./context.ts";
 import type { Sight } from "./observe.ts";
 import { volumesOf } from "./volumes.ts";
@@ -23,8 +25,8 @@ function gauges<Name extends string, Label extends string>(
 
 const OF_CLUSTER = gauges(
   {
-    instances_wanted: "Instances that the spec asks for.",
-    instances_healthy: "Those of them that serve or stream.",
+    replicas_wanted: "Instances that the spec asks for.",
+    replicas_healthy: "Those of them that serve or stream.",
     writable: "1 if a primary serves, and has the standbys that a commit waits for.",
     failover_ready: "1 if a standby could be promoted with proof, were the primary lost now.",
     timeline: "It rises with each promotion.",
@@ -57,23 +59,22 @@ export interface BackupFigures {
   readonly drill_failing: number;
 }
 
-export function reportStatus({ state }: Sight, ctx: Ctx): void {
+export function reportStatus({ metadata }: PostgresCluster, { state }: Sight, ctx: Ctx): void {
   const { ledger, members } = state;
   const { names, acks } = ledger.listed;
   const voters = members.filter(isVoter);
   ctx.status({
     primary:
       ledger.systemID && ledger.handover?.stage !== "electing" && !ledger.promotion ? ledger.primary : null,
-    instances: voters.length,
-    readyInstances: voters.filter((each) => isHealthy(state, each)).length,
-    selector: Object.entries({ ...ctx.labels, "app.kubernetes.io/component": "instance" })
-      .map((pair) => pair.join("="))
-      .join(","),
+    replicas: voters.length,
+    readyReplicas: voters.filter((each) => isHealthy(state, each)).length,
+    selector: formatSelector({ ...ctx.labels, "app.kubernetes.io/component": "instance" }),
     members: members.map((member) => statusOf(state, member)),
     quorum: acks > 0 ? `${acks} of ${names.join(", ")}` : "no standby",
     version: versionOf(primaryOf(state)),
     image: primaryOf(state).launch.image,
     major: ledger.major,
+    endpoint: `postgresql://${serviceHost(metadata, "rw")}:${PORTS.postgres}`,
     systemID: ledger.systemID ?? null,
     timeline: ledger.timeline,
     lastHandover: ledger.lastHandover ?? null,
@@ -93,8 +94,8 @@ export function reportMetrics(
   const conditions = conditionsOf(state);
   const { archive, lag } = primaryOf(state).report ?? {};
   const values = {
-    instances_wanted: state.spec.instances,
-    instances_healthy: state.members.filter((each) => isVoter(each) && isHealthy(state, each)).length,
+    replicas_wanted: state.spec.replicas,
+    replicas_healthy: state.members.filter((each) => isVoter(each) && isHealthy(state, each)).length,
     writable: Number(conditions.Available?.status === true),
     failover_ready: Number(conditions.FailoverReady?.status === true),
     timeline: state.ledger.timeline,
@@ -105,9 +106,7 @@ export function reportMetrics(
   for (const [name, value] of Object.entries(values))
     ctx.metric(OF_CLUSTER[name as keyof typeof values], labels).set(value);
 
-  const told = ctx.hold("instances in metrics", () =>
-    Object.assign(new Set<string>(), { [Symbol.dispose]: (): void => {} }),
-  );
+  const told = ctx.hold("instances in metrics", () => new Set<string>());
   for (const { name } of state.members) told.add(name);
   const volumes = volumesOf(sight);
   for (const member of told) {

@@ -2,13 +2,14 @@
 import {
   ConfigMap,
   PodDisruptionBudget,
+  type PolicyRule,
   Role,
   RoleBinding,
   Secret,
   Service,
   ServiceAccount,
 } from "setpoint/kinds";
-import { certificates } from "setpoint/stateful";
+import { applyRole, certificates } from "setpoint/stateful";
 import { isStaying, isVoter } from "../decide/facts.ts";
 import type { State } from "../decide/state.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
@@ -50,25 +51,24 @@ export async function equipAgents({ name, ledger }: State, brief: Brief, ctx: Ct
   const reports = ledger.instances.map((each) => reportName(each.name));
   const stores = [ledger.archive, ledger.systemID ? undefined : ledger.source];
   const credentials = [...new Set(stores.flatMap((each) => each?.s3.credentialsSecret ?? []))];
-  const rule = (resource: string, resourceNames: string[], verbs: string[]): NonNullable<Role["rules"]> =>
-    resourceNames.length > 0 ? [{ apiGroups: [""], resources: [resource], resourceNames, verbs }] : [];
+  const rule = (resource: string, resourceNames: string[], verbs: string[]): PolicyRule => ({
+    apiGroups: [""],
+    resources: [resource],
+    resourceNames,
+    verbs,
+  });
   const rules = [
-    ...rule("configmaps", [nameOf(name, "ledger")], ["get", "list", "watch"]),
-    ...rule("configmaps", reports, ["list", "watch", "patch"]),
-    ...rule("secrets", [nameOf(name, "brief")], ["list", "watch"]),
-    ...rule("secrets", credentials, ["get"]),
+    rule("configmaps", [nameOf(name, "ledger")], ["get", "list", "watch"]),
+    rule("configmaps", reports, ["list", "watch", "patch"]),
+    rule("secrets", [nameOf(name, "brief")], ["list", "watch"]),
+    rule("secrets", credentials, ["get"]),
   ];
   await ctx.apply(Secret, {
     metadata: { name: nameOf(name, "brief"), labels },
     stringData: { [BRIEF_KEY]: JSON.stringify(brief) },
   });
   await ctx.apply(ServiceAccount, { metadata, automountServiceAccountToken: false });
-  await ctx.apply(Role, { metadata, rules });
-  await ctx.apply(RoleBinding, {
-    metadata,
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: metadata.name },
-    subjects: [{ kind: "ServiceAccount", name: metadata.name }],
-  });
+  await applyRole(ctx, { ...metadata, rules, to: { kind: "ServiceAccount", name: metadata.name } });
   for (const report of reports) await ctx.apply(ConfigMap, { metadata: { name: report, labels } });
 }
 

@@ -1,6 +1,6 @@
 // Every instance holds the same data, so all volumes are kept at one size, which follows the fullest.
 import type { PersistentVolumeClaimSpec } from "setpoint/kinds";
-import { bytesOf, growClaim, grownSize, isAlmostFull, quantityOf } from "setpoint/stateful";
+import { bytesOf, grownSize, growVolumes, quantityOf } from "setpoint/stateful";
 import { isStaying } from "../decide/facts.ts";
 import type { PostgresCluster } from "../kinds/cluster.ts";
 import { CLASS_ANNOTATION } from "../names.ts";
@@ -45,27 +45,10 @@ export function isUnfit({ metadata, spec }: Volume["claim"], cluster: PostgresCl
   return !spec?.volumeName && (metadata.annotations?.[CLASS_ANNOTATION] ?? className) !== className;
 }
 
-/** Grows each volume in place. A refusal is reported, and holds up nothing else. */
-export async function tendVolumes(cluster: PostgresCluster, sight: Sight, ctx: Ctx): Promise<void> {
-  const [size, volumes] = [wantedSize(cluster, sight), volumesOf(sight)];
-  const notes: Record<"GrowthRefused" | "AlmostFull" | "Growing", string[]> = {
-    GrowthRefused: [],
-    AlmostFull: [],
-    Growing: [],
-  };
-  for (const { name, claim, capacity, used } of volumes) {
-    const refusal = await growClaim(ctx.client, claim, size);
-    if (refusal) notes.GrowthRefused.push(`${name} cannot grow to ${quantityOf(size)}: ${refusal}`);
-    else if (capacity < size) notes.Growing.push(`${name} is growing to ${quantityOf(size)}.`);
-    else if (isAlmostFull(capacity, used))
-      notes.AlmostFull.push(`${name} is over 70% full: raise storage.size or storage.maxSize.`);
-  }
-  const [reason, messages = []] = Object.entries(notes).find(([, each]) => each.length > 0) ?? [];
-  const room = reason
-    ? { status: reason === "Growing", reason, message: messages.join(" ") }
-    : { status: true, reason: "HasRoom" };
-  ctx.condition("StorageAvailable", volumes.length > 0 ? room : null);
-  ctx.status({
-    volumeSize: volumes.length > 0 ? quantityOf(Math.max(...volumes.map(({ capacity }) => capacity))) : null,
-  });
+export function tendVolumes(cluster: PostgresCluster, sight: Sight, ctx: Ctx): Promise<void> {
+  const wanted = wantedSize(cluster, sight);
+  return growVolumes(
+    ctx,
+    volumesOf(sight).map(({ claim, used }) => ({ claim, wanted, used })),
+  );
 }

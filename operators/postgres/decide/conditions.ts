@@ -44,7 +44,7 @@ function available(state: State): Condition {
 function failoverReady(state: State): Condition | null {
   const { spec, ledger, members } = state;
   const { names, acks } = ledger.proof;
-  if (spec.instances === 1) return null;
+  if (spec.replicas === 1) return null;
   if (spec.durability === "Asynchronous")
     return {
       status: false,

@@ -77,7 +77,7 @@ export function retire(state: State): Step | undefined {
 
 /** A primary that is alone needs a standby to hand over to. */
 function votersWanted(state: State): number {
-  return Math.max(state.spec.instances, doomOf(state, primaryOf(state)) ? 2 : 1);
+  return Math.max(state.spec.replicas, doomOf(state, primaryOf(state)) ? 2 : 1);
 }
 
 /** A newcomer runs what the primary does, which is known to work. */
@@ -114,9 +114,9 @@ export function relist(state: State): Step | undefined {
     .filter(({ name }) => listed.names.includes(name) && !joined.includes(name))
     .sort((a, b) => Number(isHealthy(state, b)) - Number(isHealthy(state, a)))
     .map(({ name }) => name);
-  const names = [...joined, ...fillers.slice(0, Math.max(spec.instances - 1 - joined.length, 0))].sort();
+  const names = [...joined, ...fillers.slice(0, Math.max(spec.replicas - 1 - joined.length, 0))].sort();
   const acks = Math.min(
-    acksFor(spec.instances, spec.durability),
+    acksFor(spec.replicas, spec.durability),
     Math.max(listed.acks, acksFor(names.length + 1, spec.durability)),
   );
   if (names.join() === listed.names.join() && acks === listed.acks) return undefined;

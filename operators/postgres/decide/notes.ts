@@ -39,7 +39,7 @@ function proven(state: State): Partial<Ledger> {
   const { ledger, spec } = state;
   const { names, acks, revision } = ledger.listed;
   if (ledger.handover || primaryOf(state).report?.proven !== revision) return {};
-  const isDurable = acks >= acksFor(spec.instances, spec.durability);
+  const isDurable = acks >= acksFor(spec.replicas, spec.durability);
   return { proof: { names, acks }, open: ledger.open || isDurable };
 }
 

@@ -19,12 +19,12 @@ const events = fc.oneof(
   event(2, "crash"),
   event(1, "wipe"),
   event(1, "wait", { seconds: fc.constantFrom(20, 400) }),
-  event(2, "scale", { instances: fc.integer({ min: 1, max: 6 }) }),
+  event(2, "scale", { replicas: fc.integer({ min: 1, max: 6 }) }),
   event(1, "switch"),
   event(1, "update", { image: fc.constantFrom("bad", "one", "two") }),
 );
 const stories = fc.record({
-  instances: fc.integer({ min: 2, max: 6 }),
+  replicas: fc.integer({ min: 2, max: 6 }),
   story: fc.array(events, { maxLength: 120, size: "max" }),
 });
 
@@ -54,8 +54,8 @@ function play(world: World, story) {
 test("whatever happens, no acknowledged commit is lost, and no deposed primary acknowledges one", () => {
   const totals = { promotions: 0, healed: 0 };
   fc.assert(
-    fc.property(stories, ({ instances, story }) => {
-      const world = new World({ instances });
+    fc.property(stories, ({ replicas, story }) => {
+      const world = new World({ replicas });
       world.settle();
       play(world, story);
       for (const { faults } of world.instances.values()) faults.clear();
@@ -67,7 +67,7 @@ test("whatever happens, no acknowledged commit is lost, and no deposed primary a
       if (step && story.some(({ type }) => type === "wipe")) return;
       expect(step).toBeUndefined();
       const { primary, listed, proof } = world.ledger;
-      const size = world.spec.instances;
+      const size = world.spec.replicas;
       expect([world.instances.size, listed.names.length, listed.acks, proof.acks]).toEqual([
         size,
         size - 1,

@@ -17,8 +17,8 @@ test.each([
   [2, [0], true],
   [5, [0, 1], true],
   [5, [0, 1, 2], false],
-])("of %d instances with %j frozen, a standby is promoted: %s", (instances, frozen, promotes) => {
-  const world = settled({ instances });
+])("of %d instances with %j frozen, a standby is promoted: %s", (replicas, frozen, promotes) => {
+  const world = settled({ replicas });
   strike(world, "frozen", ...frozen);
   const step = world.settle();
   expect([world.promotions, step?.reason === "CannotProveSafety"]).toEqual([Number(promotes), !promotes]);
@@ -72,7 +72,7 @@ test("a target that lacks the shutdown checkpoint is passed over", () => {
 });
 
 test("a bad image stops at one standby, which alone is changed again", () => {
-  const world = settled({ instances: 5 });
+  const world = settled({ replicas: 5 });
   world.spec = { ...world.spec, image: "bad" };
   expect(world.settle()).toMatchObject({ reason: "RolloutStuck", manner: "blocked" });
   world.spec = { ...world.spec, image: undefined };

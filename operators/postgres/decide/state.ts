@@ -1,5 +1,5 @@
 // What the rules are given, and what they can ask for. All of it is plain data.
-import type { Rule as AnyRule, Step as AnyStep, PodState } from "setpoint/stateful";
+import type { Step as AnyStep, PodState, StepRule } from "setpoint/stateful";
 import type { PostgresCluster } from "../kinds/cluster.ts";
 import type { Archive, Entry, Launch, Ledger, Parameters, Source } from "../ledger.ts";
 import type { Report } from "../messages.ts";
@@ -58,4 +58,4 @@ export type Act =
   | { readonly do: "forgetSwitch" | "backUpForUpgrade" | "startUpgrade" | "endUpgrade" };
 
 export type Step = AnyStep<Act>;
-export type Rule = AnyRule<State, Act>;
+export type Rule = StepRule<State, Act>;

@@ -11,7 +11,7 @@ const create = (spec, name = "db") =>
   client.create(PostgresCluster, { metadata: { name }, spec }, { dryRun: true });
 
 test.each([
-  [{ instances: 0 }, "spec.instances"],
+  [{ replicas: 0 }, "spec.replicas"],
   [{ version: "15.4" }, "spec.version"],
   [{ storage: { size: "10Mi" } }, "at least 256Mi"],
   [{ parameters: { synchronous_commit: "off" } }, "manages this parameter"],
@@ -32,7 +32,7 @@ test.each([
 
 test("an empty spec is safe", async () => {
   expect((await create({})).spec).toMatchObject({
-    instances: 3,
+    replicas: 3,
     durability: "Quorum",
     storage: { deletionPolicy: "Retain" },
   });

@@ -5,8 +5,8 @@ import {
   podSettings,
   retainedVolumes,
   s3Storage,
-  sizeFrom,
   tlsSettings,
+  volumeSettings,
 } from "setpoint/stateful";
 import { clusterName, databaseFields, databaseName, ownerName } from "./database.ts";
 import { CLUSTER_RULES, PARAMETER_RULES, RESTORE_RULE } from "./rules.ts";
@@ -31,7 +31,12 @@ const restore = z.object({
 });
 
 const spec = z.object({
-  instances: z.int().min(1).max(9).default(3).describe("The primary and the standbys that can replace it"),
+  replicas: z
+    .int()
+    .min(1)
+    .max(9)
+    .default(3)
+    .describe("How many instances: the primary and the standbys that can replace it"),
   version: z
     .string()
     .max(8)
@@ -57,8 +62,7 @@ const spec = z.object({
     .describe("Settings of postgresql.conf"),
   storage: z
     .object({
-      size: sizeFrom("256Mi").default("10Gi").describe("Of each instance's volume. It can grow"),
-      maxSize: sizeFrom("256Mi").optional().describe("Lets volumes grow to this as they fill"),
+      ...volumeSettings({ least: "256Mi", usual: "10Gi" }),
       ...retainedVolumes(),
     })
     .prefault({}),
@@ -114,8 +118,8 @@ const spec = z.object({
 
 const status = z.object({
   primary: z.string().describe("The primary's Pod"),
-  instances: z.int(),
-  readyInstances: z.int(),
+  replicas: z.int(),
+  readyReplicas: z.int(),
   selector: z.string(),
   members: z.array(
     z.object({
@@ -136,7 +140,8 @@ const status = z.object({
   major: z.int(),
   systemID: z.string(),
   timeline: z.int(),
-  secret: z.string(),
+  endpoint: z.string(),
+  secret: z.string().describe("What clients connect with"),
   volumeSize: z.string().max(24).describe("The largest that a volume has been granted"),
   lastHandover: z.object({ time: z.iso.datetime(), from: z.string(), to: z.string(), why: z.string() }),
   archive: z.object({ s3: s3Storage(), folder: z.string() }),
@@ -163,14 +168,10 @@ export const PostgresCluster = resource({
   spec,
   status,
   rules: CLUSTER_RULES,
-  scale: {
-    specReplicasPath: ".spec.instances",
-    statusReplicasPath: ".status.instances",
-    labelSelectorPath: ".status.selector",
-  },
+  scale: true,
   columns: [
-    { name: "Instances", jsonPath: ".spec.instances" },
-    { name: "Healthy", jsonPath: ".status.readyInstances" },
+    { name: "Replicas", jsonPath: ".spec.replicas" },
+    { name: "Healthy", jsonPath: ".status.readyReplicas" },
     { name: "Primary", jsonPath: ".status.primary" },
     { name: "Version", jsonPath: ".status.version" },
     { name: "Archiving", jsonPath: '.status.conditions[?(@.type=="Archiving")].status', type: "string" },

@@ -19,8 +19,8 @@ spec:
         - alert: PostgresCannotFailOver
           expr: >-
             max by (cluster_namespace, cluster_name) (postgres_operator_failover_ready) == 0 and max by
-            (cluster_namespace, cluster_name) (postgres_operator_instances_healthy) < max by
-            (cluster_namespace, cluster_name) (postgres_operator_instances_wanted)
+            (cluster_namespace, cluster_name) (postgres_operator_replicas_healthy) < max by
+            (cluster_namespace, cluster_name) (postgres_operator_replicas_wanted)
           for: 10m
           labels: { severity: warning }
           annotations:

@@ -3,6 +3,6 @@ kind: PostgresCluster
 metadata:
   name: basic
 spec:
-  instances: 3
+  replicas: 3
   version: "18.6"
   storage: { size: 10Gi }

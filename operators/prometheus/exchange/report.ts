@@ -18,7 +18,7 @@ const health = z.object({
   growth: z.object({ from: z.int(), to: z.int(), jobs: z.array(z.string()) }).optional(),
 });
 
-const report = z.object({
+export const reportSchema = z.object({
   /** The Pod's. */
   uid: z.string(),
   revision: z.string().optional(),
@@ -31,11 +31,11 @@ const report = z.object({
 
 export type Rejection = z.output<typeof rejection>;
 export type Health = z.output<typeof health>;
-export type Report = z.output<typeof report>;
+export type Report = z.output<typeof reportSchema>;
 
 export function reportIn(data: Readonly<Record<string, string>> | undefined): Report | undefined {
   try {
-    return report.parse(JSON.parse(Buffer.from(data?.report ?? "", "base64").toString()));
+    return reportSchema.parse(JSON.parse(Buffer.from(data?.report ?? "", "base64").toString()));
   } catch {
     return undefined;
   }

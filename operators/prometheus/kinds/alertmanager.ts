@@ -1,12 +1,5 @@
 import { type ObjectOf, resource, z } from "setpoint";
-import {
-  SERVER_COLUMNS,
-  SERVER_RULES,
-  SERVER_SCALE,
-  serverFields,
-  serverStatusFields,
-  versionField,
-} from "./server.ts";
+import { SERVER_COLUMNS, SERVER_RULES, serverFields, serverStatusFields, versionField } from "./server.ts";
 
 /** Each release adds integrations and fields, so the amtool of the version that runs is the judge. */
 const native = z.looseObject({});
@@ -45,7 +38,7 @@ export const Alertmanager = resource({
   }),
   status: z.object(serverStatusFields),
   rules: SERVER_RULES,
-  scale: SERVER_SCALE,
+  scale: true,
   columns: SERVER_COLUMNS,
 });
 

@@ -3,14 +3,7 @@ import { REPLICA_LABEL } from "../names.ts";
 import { httpFields } from "./http.ts";
 import { relabeling } from "./monitor-specs.ts";
 import { monitorStatusFields, selectionFields } from "./selection.ts";
-import {
-  SERVER_COLUMNS,
-  SERVER_RULES,
-  SERVER_SCALE,
-  serverFields,
-  serverStatusFields,
-  versionField,
-} from "./server.ts";
+import { SERVER_COLUMNS, SERVER_RULES, serverFields, serverStatusFields, versionField } from "./server.ts";
 
 const interval = z
   .string()
@@ -129,7 +122,7 @@ export const Prometheus = resource({
       fieldPath: ".spec.version",
     },
   ],
-  scale: SERVER_SCALE,
+  scale: true,
   columns: [
     ...SERVER_COLUMNS,
     { name: "Targets", jsonPath: ".status.targets" },

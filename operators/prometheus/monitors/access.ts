@@ -1,4 +1,4 @@
-import { type Context, type Kind, only } from "setpoint";
+import { type ContextOf, type Kind, only } from "setpoint";
 import { ConfigMap, Namespace, Secret } from "setpoint/kinds";
 import { PodMonitor, PrometheusRule, ServiceMonitor } from "../kinds/monitors.ts";
 
@@ -11,11 +11,6 @@ export const MONITOR_ACCESS = {
 };
 
 export type MonitorContext = Pick<
-  Context<Kind, never, (typeof MONITOR_ACCESS.reads)[number]>,
+  ContextOf<Kind, typeof MONITOR_ACCESS>,
   "get" | "list" | "hold" | "client" | "event" | "condition" | "requeueAfter" | "log" | "signal"
 >;
-
-/** Plain data that lasts from one reconcile of an object to the next. */
-export function remembered<T>(ctx: Pick<Context, "hold">, key: string): Map<string, T> {
-  return ctx.hold(key, () => Object.assign(new Map<string, T>(), { [Symbol.dispose]: (): void => {} }));
-}

@@ -10,7 +10,7 @@ import { type Policy, policyFor, Translation } from "../config/translation.ts";
 import type { Http } from "../kinds/http.ts";
 import type { Monitor, MonitorKind } from "../kinds/monitors.ts";
 import type { Selecting } from "../kinds/selection.ts";
-import { type MonitorContext, remembered } from "./access.ts";
+import { type MonitorContext } from "./access.ts";
 import { readSources, type SourceContext } from "./read-sources.ts";
 import { selectionsOf, selects } from "./select.ts";
 
@@ -47,7 +47,7 @@ export async function gather(
   settings: Pick<Policy, "version" | "scrapeInterval">,
   ctx: MonitorContext,
 ): Promise<Gathered> {
-  const known = remembered<Known>(ctx, "verdicts");
+  const known = ctx.hold("verdicts", () => new Map<string, Known>());
   const home = { ...settings, namespace: server.metadata.namespace ?? "" };
   const chosen = await select(server, ctx);
   const verdicts: Judged[] = [];

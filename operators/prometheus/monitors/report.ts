@@ -3,7 +3,7 @@ import type { z } from "setpoint";
 import { isApiError } from "setpoint/client";
 import type { Problem } from "../config/translate.ts";
 import type { monitorStatusFields, Selecting } from "../kinds/selection.ts";
-import { type MonitorContext, remembered } from "./access.ts";
+import { type MonitorContext } from "./access.ts";
 import { bindingOf, bindingsPatch, rebound, type Server } from "./bindings.ts";
 import type { Gathered, Judged } from "./gather.ts";
 
@@ -37,8 +37,8 @@ export async function reportVerdicts(
   rejected: readonly Rejection[] | undefined,
   ctx: Ctx,
 ): Promise<void> {
-  const told = remembered<Told>(ctx, "told");
-  const statusless = remembered<number>(ctx, "statusless");
+  const told = ctx.hold("told", () => new Map<string, Told>());
+  const statusless = ctx.hold("statusless", () => new Map<string, number>());
   const rejections = rejected && new Map(rejected.map(({ id, message }) => [id, message]));
   const findings = verdicts.map((each) => ({
     each,

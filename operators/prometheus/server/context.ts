@@ -1,4 +1,4 @@
-import { type Context, only } from "setpoint";
+import { type ContextOf, only } from "setpoint";
 import {
   ClusterRole,
   ClusterRoleBinding,
@@ -31,10 +31,4 @@ export const ACCESS = {
   otherNamespaces: "all" as const,
 };
 
-export type Ctx = Context<
-  typeof Prometheus,
-  (typeof ACCESS.owns)[number],
-  (typeof ACCESS.reads)[number],
-  never,
-  never
->;
+export type Ctx = ContextOf<typeof Prometheus, typeof ACCESS>;

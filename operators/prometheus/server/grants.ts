@@ -1,6 +1,8 @@
 // What a server's accounts may do, which is no more than its monitors need.
+
 import { isApiError } from "setpoint/client";
 import { ClusterRole, ClusterRoleBinding, type PolicyRule, ServiceAccount } from "setpoint/kinds";
+import { applyClusterRole } from "setpoint/stateful";
 import type { Prometheus } from "../kinds/prometheus.ts";
 import type { Gathered } from "../monitors/gather.ts";
 import { baseName, kubeletAccount, labelsOf } from "../names.ts";
@@ -40,11 +42,10 @@ export async function grant(
       await ctx.delete(ClusterRoleBinding, metadata.name);
       return ctx.delete(ClusterRole, metadata.name);
     }
-    await ctx.apply(ClusterRole, { metadata, rules });
-    await ctx.apply(ClusterRoleBinding, {
-      metadata,
-      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: metadata.name },
-      subjects: [{ kind: "ServiceAccount", name: account, namespace }],
+    await applyClusterRole(ctx, {
+      ...metadata,
+      rules,
+      to: { kind: "ServiceAccount", name: account, namespace },
     });
   };
   // Not a Role in each namespace: a tenant could refuse one, with a quota or a namesake, and so hold up the rest.

@@ -1,4 +1,4 @@
-import { type Context, type Kind, type KubeObject, only, type z } from "setpoint";
+import { type ContextOf, type Kind, type KubeObject, only, type z } from "setpoint";
 import {
   ControllerRevision,
   PersistentVolumeClaim,
@@ -30,7 +30,6 @@ export const WORKLOAD_ACCESS = {
       "status.initContainerStatuses",
     ),
   ],
-  deletes: [],
   permissions: [
     { kind: PersistentVolumeClaim, verbs: ["patch", "delete"] },
     { kind: Pod, verbs: ["delete"] },
@@ -40,10 +39,4 @@ export const WORKLOAD_ACCESS = {
 
 type Status = Partial<z.output<z.ZodObject<typeof serverStatusFields>>>;
 
-export type Ctx = Context<
-  Kind<KubeObject & { readonly status?: Status }>,
-  (typeof WORKLOAD_ACCESS.owns)[number],
-  (typeof WORKLOAD_ACCESS.reads)[number],
-  never,
-  never
->;
+export type Ctx = ContextOf<Kind<KubeObject & { readonly status?: Status }>, typeof WORKLOAD_ACCESS>;

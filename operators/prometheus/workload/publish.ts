@@ -1,5 +1,7 @@
 // The configuration on its way to the Pods: Secrets, and an account that may read just those.
+
 import { type PolicyRule, Role, RoleBinding, Secret, ServiceAccount } from "setpoint/kinds";
+import { applyRole } from "setpoint/stateful";
 import { indexOf, type Packed, pack } from "../exchange/bundle.ts";
 import { baseName, fallbackName, labelsOf, reportName, wantedName } from "../names.ts";
 import type { Ctx } from "./access.ts";
@@ -15,7 +17,7 @@ export async function publish(
 ): Promise<string | undefined> {
   const base = baseName(name, app);
   const labels = labelsOf(name, app);
-  const memory = ctx.hold("packed", (): Disposable & { packed?: Packed } => ({ [Symbol.dispose]() {} }));
+  const memory = ctx.hold("packed", (): { packed?: Packed } => ({}));
   const packed = bundle && pack(base, bundle, memory.packed);
   memory.packed = packed;
 
@@ -36,19 +38,18 @@ export async function publish(
     if (data) await ctx.apply(Secret, { metadata: { name, labels }, data });
   };
   for (const part of parts) await write(part, packed?.rest.get(part) ?? dataOf(part));
-  const on = (resourceNames: string[], ...verbs: string[]): PolicyRule[] =>
-    // With no names, a rule would cover every Secret.
-    resourceNames.length > 0 ? [{ apiGroups: [""], resources: ["secrets"], resourceNames, verbs }] : [];
+  const on = (resourceNames: string[], ...verbs: string[]): PolicyRule => ({
+    apiGroups: [""],
+    resources: ["secrets"],
+    resourceNames,
+    verbs,
+  });
   const metadata = { name: base, labels };
   await ctx.apply(ServiceAccount, { metadata });
-  await ctx.apply(Role, {
-    metadata,
-    rules: [...on(secrets, "get", "list", "watch"), ...on(reports, "patch"), ...rules],
-  });
-  await ctx.apply(RoleBinding, {
-    metadata,
-    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: base },
-    subjects: [{ kind: "ServiceAccount", name: base }],
+  await applyRole(ctx, {
+    ...metadata,
+    rules: [on(secrets, "get", "list", "watch"), on(reports, "patch"), ...rules],
+    to: { kind: "ServiceAccount", name: base },
   });
   // Last, so that a helper that sees a head can read all that it names.
   await write(wantedName(base), wanted);

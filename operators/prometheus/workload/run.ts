@@ -1,4 +1,4 @@
-import type { Waiting } from "setpoint";
+import { formatSelector, type Waiting } from "setpoint";
 import { Pod, PodDisruptionBudget, Service, StatefulSet } from "setpoint/kinds";
 import { baseName, labelsOf, PORTS, peersName, setName } from "../names.ts";
 import type { Ctx } from "./access.ts";
@@ -36,9 +36,7 @@ export async function runServers(parent: Parent, ctx: Ctx, workload: Workload): 
   ctx.status({
     replicas: count(({ pod }) => pod),
     readyReplicas: count(({ pod }) => pod?.ready),
-    selector: Object.entries(ctx.labels)
-      .map((pair) => pair.join("="))
-      .join(),
+    selector: formatSelector(ctx.labels),
     endpoint: `http://${workload.service}.${parent.metadata.namespace}.svc:${PORTS[app]}`,
     revision: revision ?? null,
   });

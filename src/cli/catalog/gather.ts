@@ -24,7 +24,7 @@ interface CatalogObject extends KubeObject {
 }
 
 const CATALOGS = {
-  apiVersion: "lifecycle.setpoint.dev/v1alpha1",
+  apiVersion: "lifecycle.setpoint.dev/v1",
   kind: "Catalog",
   plural: "catalogs",
   namespaced: false,

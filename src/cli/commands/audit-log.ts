@@ -11,6 +11,7 @@ import { stringifyJson } from "../../wire/json.ts";
 import type { KubeObject } from "../../wire/object.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { oneOf } from "../flags.ts";
+import { outputOf, printData } from "../output.ts";
 import { print, say, UsageError } from "../terminal.ts";
 
 export interface LogFlags {
@@ -22,7 +23,7 @@ export interface LogFlags {
 
 /** For the users that the flags name, or else the target's accounts, or else the log's only account. */
 export async function printSmallestRbac(target: Target | undefined, flags: LogFlags): Promise<void> {
-  const format = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
+  const format = outputOf(flags);
   const named = flags.user?.map(userOf) ?? (target && accountsOf(target));
   if (named?.length === 0)
     throw new UsageError(
@@ -54,8 +55,8 @@ export async function printSmallestRbac(target: Target | undefined, flags: LogFl
   if (items.length === 0) say(`${inWords(users)} needed no role.`);
   if (target)
     say(...spareIn(target, users, items).map((sentence) => `More than the log needed: ${sentence}.`));
-  if (format === "yaml") process.stdout.write(writeYaml(items));
-  else stringifyJson({ apiVersion: "v1", kind: "List", items }, 2).split("\n").forEach(print);
+  if (format === "json") printData(format, { apiVersion: "v1", kind: "List", items });
+  else process.stdout.write(writeYaml(items));
 }
 
 function userOf(given: string): string {

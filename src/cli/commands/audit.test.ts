@@ -42,7 +42,7 @@ test("a name stays text in the table, in JSON and in SARIF", async () => {
     "w.yaml": WAIVERS,
   });
   const outputs = await Promise.all(
-    ["table", "json", "sarif"].map((format) => audit(cwd, "a b#.yaml", "-o", format, "--waivers", "w.yaml")),
+    ["text", "json", "sarif"].map((format) => audit(cwd, "a b#.yaml", "-o", format, "--waivers", "w.yaml")),
   );
   for (const { stdout } of outputs) expect(stdout).not.toMatch(/[^\P{Cc}\n]|\u202e/u);
   expect(JSON.parse(outputs[1].stdout).findings[0].message).toContain(name);

@@ -8,6 +8,7 @@ import { bytesOf } from "../../wire/input.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { readYaml, writeYaml } from "../../wire/yaml.ts";
 import { oneOf } from "../flags.ts";
+import { outputOf, printData } from "../output.ts";
 import { ownPackage } from "../package.ts";
 import { print, say, UsageError } from "../terminal.ts";
 import { type LogFlags, printSmallestRbac } from "./audit-log.ts";
@@ -19,8 +20,6 @@ export interface AuditFlags extends TargetFlags, LogFlags {
   readonly waivers?: string;
   readonly failOn?: string;
 }
-
-const FORMATS = ["table", "json", "yaml", "sarif"] as const;
 
 export async function audit(path: string | undefined, flags: AuditFlags): Promise<void> {
   const inputs = [path, flags.since, flags.waivers, ...(flags.auditLog ?? []), ...(flags.values ?? [])];
@@ -35,7 +34,7 @@ export async function audit(path: string | undefined, flags: AuditFlags): Promis
     return printSmallestRbac(target, flags);
   }
   refuseFlags(flags, ["user", "resourceNames"], "needs --audit-log");
-  const format = oneOf("--output", flags.output ?? "table", FORMATS);
+  const format = outputOf(flags, "sarif");
   const threshold = oneOf("--fail-on", flags.failOn ?? "high", [...SEVERITIES, "never"]);
   const given = (flags.waive ?? []).map(waiverOf);
 
@@ -46,7 +45,9 @@ export async function audit(path: string | undefined, flags: AuditFlags): Promis
   const findings = auditObjects(target.objects, { ...target, since: since?.objects, waivers });
   for (const { rule } of unusedWaivers(findings, waivers))
     say(`warning: A waiver of ${rule} covers no finding.`);
-  report(findings, format);
+  if (format === "text") tableOf(findings).forEach(print);
+  else if (format === "sarif") printData("json", sarifOf(findings, ownPackage().version, process.cwd()));
+  else printData(format, { findings });
   if (threshold !== "never" && failing(findings, threshold).length > 0) process.exitCode = 1;
 }
 
@@ -65,12 +66,4 @@ async function waiversInFile(file: string | undefined): Promise<Waiver[]> {
     readYaml(await bytesOf(file === "-" ? process.stdin : createReadStream(file), file), file),
     file,
   );
-}
-
-function report(findings: readonly Finding[], format: (typeof FORMATS)[number]): void {
-  if (format === "yaml") return void process.stdout.write(writeYaml([{ findings }]));
-  if (format === "table") return tableOf(findings).forEach(print);
-  const value = format === "json" ? { findings } : sarifOf(findings, ownPackage().version, process.cwd());
-  // What print() escapes can only be inside a string, where JSON reads the escape as the same character.
-  stringifyJson(value, 2).split("\n").forEach(print);
 }

@@ -15,7 +15,7 @@ import { print, say, UsageError } from "../terminal.ts";
 
 export interface BuildFlags {
   readonly tag?: string | undefined;
-  readonly output?: string | undefined;
+  readonly out?: string | undefined;
   readonly push?: boolean | undefined;
   readonly base?: string | undefined;
   readonly platform?: readonly string[] | undefined;
@@ -47,11 +47,9 @@ export async function buildImage(path: string, options: BuildOptions): Promise<B
   const { base, tag, platforms } = checked(options);
   const entry = locateOperator(path);
   const operator = options.operator ?? (await loadOperator(path));
-  const archive = options.output ?? (options.push ? undefined : `${operator.name}.tar`);
+  const archive = options.out ?? (options.push ? undefined : `${operator.name}.tar`);
   if (archive && [entry, resolve(base)].includes(resolve(archive))) {
-    throw new UsageError(
-      `The archive would replace ${archive}, which it is built from: give another --output.`,
-    );
+    throw new UsageError(`The archive would replace ${archive}, which it is built from: give another --out.`);
   }
   const framework = {
     ...ownPackage(),
@@ -101,8 +99,8 @@ function checked(flags: BuildFlags): {
   tag: Reference | undefined;
   platforms: Platform[] | undefined;
 } {
-  const { base = DEFAULT_BASE, output, push } = flags;
-  if (output === "" || output === "-") throw new UsageError("--output must name a file.");
+  const { base = DEFAULT_BASE, out, push } = flags;
+  if (out === "" || out === "-") throw new UsageError("--out must name a file.");
   if (base !== LOCAL_BASE && !isArchivePath(base)) referenceIn("--base", base);
   const tag = flags.tag === undefined ? undefined : referenceIn("--tag", flags.tag);
   if (tag?.digest) throw new UsageError("--tag cannot have a digest, which the build decides: give a tag.");

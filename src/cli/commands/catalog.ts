@@ -14,6 +14,7 @@ import { loadGiven } from "../catalog/gather.ts";
 import { unpublished } from "../catalog/inputs.ts";
 import { oneOf } from "../flags.ts";
 import { statOf } from "../load/locate.ts";
+import { outputOf, printData } from "../output.ts";
 import { print, say, UsageError } from "../terminal.ts";
 
 export interface ValidateFlags extends CatalogFlags {
@@ -21,15 +22,15 @@ export interface ValidateFlags extends CatalogFlags {
 }
 
 export async function validateCatalog(source: string, flags: ValidateFlags): Promise<void> {
-  const json = flags.output !== undefined && oneOf("--output", flags.output, ["json"]);
+  const output = outputOf(flags);
   const catalog = await loadGiven(source, flags);
   const { warnings, ...lint } = lintCatalog(catalog);
   const problems = [...catalog.problems, ...lint.problems];
   const { digest, packages } = catalog;
   if (problems.length > 0) process.exitCode = 1;
-  if (json) {
+  if (output !== "text") {
     const report = { digest, packages: packages.size, bundles: bundleCount(catalog), problems, warnings };
-    return JSON.stringify(report, undefined, 2).split("\n").forEach(print);
+    return printData(output, report);
   }
   say(...warnings.map((warning) => `warning: ${problemText(warning)}`));
   problems.map(problemText).forEach(print);

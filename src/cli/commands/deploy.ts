@@ -17,7 +17,7 @@ import { print, say, UsageError } from "../terminal.ts";
 import { type BuildFlags, buildImage } from "./build.ts";
 import { lineOf, requireValidRules } from "./manifests-check.ts";
 
-export interface DeployFlags extends ConnectFlags, InstallFlags, Omit<BuildFlags, "output" | "push"> {
+export interface DeployFlags extends ConnectFlags, InstallFlags, Omit<BuildFlags, "out" | "push"> {
   readonly timeout: string;
   readonly force?: boolean;
   readonly skipRuleCheck?: boolean;
@@ -69,7 +69,7 @@ export async function deliverImage(
   client: Client,
   path: string,
   operator: Operator,
-  { tag, base, platform, insecureRegistry }: Omit<BuildFlags, "output" | "push">,
+  { tag, base, platform, insecureRegistry }: Omit<BuildFlags, "out" | "push">,
 ): Promise<string> {
   const build = { operator, tag, base, platform, insecureRegistry };
   if (tag !== undefined) {
@@ -90,10 +90,10 @@ export async function deliverImage(
     );
   }
   return withScratch(async (scratch) => {
-    const output = join(scratch, "image.tar");
+    const out = join(scratch, "image.tar");
     const { name } = await buildImage(path, {
       ...build,
-      output,
+      out,
       tag: `setpoint.local/${operator.name}`,
       tagByDigest: true,
       // Our own nodes are this machine, so they can run its Node, and nothing need be fetched.
@@ -101,7 +101,7 @@ export async function deliverImage(
       platform: platform ?? [platformName(hostPlatform())],
     });
     say(`Loading ${name} onto every node`);
-    await machines.load(output);
+    await machines.load(out);
     return name;
   });
 }

@@ -11,6 +11,7 @@ import { clusterFacts, situationOf } from "../../lifecycle/install/situation.ts"
 import type { Bundle } from "../../packaging/olm/bundle.ts";
 import { targetsOf } from "../../packaging/olm/modes.ts";
 import { renderBundle } from "../../packaging/olm/render.ts";
+import { conditionOf } from "../../wire/conditions.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
 import { writeYaml } from "../../wire/yaml.ts";
@@ -23,7 +24,6 @@ import { bundleAt, type ChangeFlags, checkFlags, namespaceIn, settingsOf } from 
 import { amend, follow } from "../install/follow.ts";
 import {
   accountObjects,
-  conditionOf,
   grant,
   Installation,
   installationFor,
@@ -31,7 +31,7 @@ import {
   newInstallation,
   specOf,
 } from "../install/installation.ts";
-import { printData } from "../install/show.ts";
+import { outputOf, printData } from "../output.ts";
 import { say, UsageError } from "../terminal.ts";
 import { removeInstallation } from "./uninstall.ts";
 
@@ -200,6 +200,6 @@ async function printObjects(what: string, given: Bundle | undefined, flags: Chan
     ];
   } else if (rendered.some(({ origin }) => origin === "certificate"))
     say("warning: Certificates are issued at the install, and are empty here.");
-  if (flags.output === "json") printData("json", { apiVersion: "v1", kind: "List", items: objects });
+  if (outputOf(flags) === "json") printData("json", { apiVersion: "v1", kind: "List", items: objects });
   else process.stdout.write(writeYaml(objects));
 }

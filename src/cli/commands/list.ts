@@ -7,18 +7,19 @@ import {
   type InstallRecord,
   listRecords,
 } from "../../lifecycle/install/record/record.ts";
+import { conditionOf } from "../../wire/conditions.ts";
 import { withClient } from "../connect.ts";
 import { oneOf } from "../flags.ts";
 import { namespaceIn, type PlaceFlags } from "../install/flags.ts";
 import { siteOf } from "../install/follow.ts";
-import { conditionOf, type Installation, installationFor, installationsIn } from "../install/installation.ts";
-import { printData } from "../install/show.ts";
+import { type Installation, installationFor, installationsIn } from "../install/installation.ts";
+import { outputOf, printData } from "../output.ts";
 import { printTable } from "../table.ts";
 import { say } from "../terminal.ts";
 
 export interface ListFlags extends PlaceFlags {
   readonly allNamespaces?: boolean;
-  readonly output: string;
+  readonly output?: string;
 }
 
 interface Row {
@@ -33,7 +34,7 @@ interface Row {
 }
 
 export async function list(flags: ListFlags): Promise<void> {
-  const format = oneOf("--output", flags.output, ["table", "json", "yaml"]);
+  const format = outputOf(flags);
   await withClient(flags, async (client) => {
     const namespace = flags.allNamespaces ? undefined : namespaceIn(flags, client);
     const [records, installations = []] = await Promise.all([
@@ -50,7 +51,7 @@ export async function list(flags: ListFlags): Promise<void> {
     const rows = await Promise.all(
       sorted.map(([, record]) => rowOf(client, record, installationFor(record, installations))),
     );
-    if (format !== "table") return printData(format, { installations: rows });
+    if (format !== "text") return printData(format, { installations: rows });
     if (rows.length === 0)
       return say(`Nothing is installed${namespace ? ` in ${namespace}; -A looks everywhere` : ""}.`);
     printTable([

@@ -11,6 +11,7 @@ import { writeYaml } from "../../wire/yaml.ts";
 import { crdsInFiles } from "../import/from-files.ts";
 import { loadOperator } from "../load/load.ts";
 import { isEngineAt, locateOperator, statOf } from "../load/locate.ts";
+import { type printerFor } from "../output.ts";
 import { print, say } from "../terminal.ts";
 
 function crdsIn(operator: Operator): AnyCrd[] {
@@ -56,14 +57,12 @@ async function releaseAt(path: string): Promise<AnyCrd[]> {
 export async function checkAgainst(
   operator: Operator,
   path: string,
-  output: string | undefined,
+  show: ReturnType<typeof printerFor>,
 ): Promise<void> {
   const [olds, nexts] = [await releaseAt(path), crdsIn(operator)];
   // A folder may hold one CRD twice, alone and among the manifests.
   const findings = [...new Map(breakingChanges(olds, nexts).map((each) => [lineOf(each), each])).values()];
-  if (output === "json") process.stdout.write(`${stringifyJson({ findings }, 2)}\n`);
-  else if (output === "yaml") process.stdout.write(writeYaml([{ findings }]));
-  else for (const finding of findings) print(lineOf(finding));
+  show({ findings }, () => findings.map(lineOf));
   say(...rollbackWarnings(olds, nexts).map((warning) => `warning: ${warning}`));
   if (findings.length === 0)
     return say(`No change breaks the ${counted(olds.length, "CRD")} of the old release.`);

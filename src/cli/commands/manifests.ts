@@ -6,6 +6,7 @@ import { writeYaml } from "../../wire/yaml.ts";
 import { listOf, oneOf } from "../flags.ts";
 import { installOptions } from "../install-flags.ts";
 import { loadOperator } from "../load/load.ts";
+import { outputOf, printData, printerFor } from "../output.ts";
 import { say, UsageError } from "../terminal.ts";
 import { checkAgainst, requireValidRules } from "./manifests-check.ts";
 import { type FormatFlags, formatOf, writeFormat } from "./manifests-formats.ts";
@@ -16,7 +17,7 @@ export interface ManifestsFlags extends FormatFlags {
 
 export async function manifests(path: string, flags: ManifestsFlags): Promise<void> {
   const format = formatOf(flags);
-  const output = oneOf("--output", flags.output ?? "yaml", ["yaml", "json"]);
+  const output = outputOf(flags);
   if (flags.checkAgainst === "")
     throw new UsageError("--check-against is empty: give the last release's manifests or operator.");
   const only = flags.only ? listOf(flags.only).map((part) => oneOf("--only", part, PARTS)) : PARTS;
@@ -27,7 +28,7 @@ export async function manifests(path: string, flags: ManifestsFlags): Promise<vo
   globalThis.console = new Console(process.stderr);
   const operator = await loadOperator(path);
   if (only.includes("crds") && !flags.skipRuleCheck) requireValidRules(operator);
-  if (flags.checkAgainst !== undefined) return checkAgainst(operator, flags.checkAgainst, flags.output);
+  if (flags.checkAgainst !== undefined) return checkAgainst(operator, flags.checkAgainst, printerFor(flags));
 
   if (only.includes("rbac") && format !== "bundle" && readsAllSecrets(operator, scope)) {
     say(
@@ -39,7 +40,6 @@ export async function manifests(path: string, flags: ManifestsFlags): Promise<vo
   }
   if (format !== "yaml") return writeFormat(format, operator, path, { ...options, only }, flags);
   const items = manifestsOf(operator, { ...options, only });
-  process.stdout.write(
-    output === "yaml" ? writeYaml(items) : `${stringifyJson({ apiVersion: "v1", kind: "List", items }, 2)}\n`,
-  );
+  if (output === "json") printData(output, { apiVersion: "v1", kind: "List", items });
+  else process.stdout.write(writeYaml(items));
 }

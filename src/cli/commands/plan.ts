@@ -1,14 +1,14 @@
 import { LOG_LEVELS, Log } from "../../runtime/log.ts";
-import { withClient } from "../connect.ts";
+import { type ConnectFlags, withClient } from "../connect.ts";
 import { oneOf, scopeOf } from "../flags.ts";
 import { logLines } from "../format.ts";
 import { loadOperator } from "../load/load.ts";
+import { type OutputFlags, printerFor } from "../output.ts";
 import { changesAnything, isIncomplete, makePlan } from "../plan/plan.ts";
 import { planLines } from "../plan/render.ts";
 import { say } from "../terminal.ts";
-import { type CommonFlags, printerFor } from "../why/common.ts";
 
-export interface PlanFlags extends CommonFlags {
+export interface PlanFlags extends ConnectFlags, OutputFlags {
   readonly namespace?: readonly string[];
   readonly exitCode?: boolean;
   readonly logLevel: string;

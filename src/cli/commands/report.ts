@@ -3,7 +3,7 @@ import { problemOfQuery, type UsageQuery, type UsageReport } from "../../meterin
 import { closedReport, usageReport } from "../../metering/meter-client.ts";
 import { type ConnectFlags, withClient } from "../connect.ts";
 import { durationOf, listOf, namespaceOf, oneOf } from "../flags.ts";
-import { printData } from "../install/show.ts";
+import { outputOf, printData } from "../output.ts";
 import { printTable } from "../table.ts";
 import { harmless, say, UsageError } from "../terminal.ts";
 import { refuseFlags } from "./audit-target.ts";
@@ -16,14 +16,14 @@ export interface ReportFlags extends ConnectFlags {
   readonly at?: string;
   readonly namespace?: string;
   readonly rateCard?: string;
-  readonly output: string;
+  readonly output?: string;
 }
 
 const TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d))?$/;
 const MOST_GAPS = 5;
 
 export async function report(name: string | undefined, flags: ReportFlags): Promise<void> {
-  const format = oneOf("--output", flags.output, ["table", "csv", "json", "yaml"]);
+  const format = outputOf(flags, "csv");
   const namespace = flags.namespace === undefined ? undefined : namespaceOf("--namespace", flags.namespace);
   if (name === undefined) refuseFlags(flags, ["at"], "needs the name of a Report");
   else
@@ -41,7 +41,7 @@ export async function report(name: string | undefined, flags: ReportFlags): Prom
   );
   say(...notesOn(result));
   if (format === "csv") process.stdout.write(csvOf(result).split("\r\n").map(harmless).join("\r\n"));
-  else if (format !== "table") printData(format, result);
+  else if (format !== "text") printData(format, result);
   else if (result.rows.length > 0) printTable(tableOf(result));
 }
 

@@ -10,6 +10,7 @@ import { BUILTIN, type CatalogFlags } from "../catalog/flags.ts";
 import { gatherCatalogs } from "../catalog/gather.ts";
 import { type ConnectFlags, withClient } from "../connect.ts";
 import { oneOf } from "../flags.ts";
+import { outputOf, printData } from "../output.ts";
 import { printTable } from "../table.ts";
 import { print, say } from "../terminal.ts";
 
@@ -24,7 +25,7 @@ interface Match {
 }
 
 export async function search(given: readonly string[], flags: SearchFlags): Promise<void> {
-  const output = flags.output === undefined ? undefined : oneOf("--output", flags.output, ["json", "yaml"]);
+  const output = outputOf(flags);
   const words = given.flatMap((each) => each.toLowerCase().match(/\S+/g) ?? []);
   const catalogs = await catalogsFor(flags);
   for (const { name, problems } of catalogs) {
@@ -47,11 +48,7 @@ export async function search(given: readonly string[], flags: SearchFlags): Prom
         a.found.name.localeCompare(b.found.name, "en") ||
         b.catalog.priority - a.catalog.priority,
     );
-  if (output) {
-    const result = { packages: matches.map(recordOf) };
-    const text = output === "json" ? JSON.stringify(result, undefined, 2) : writeYaml([result]);
-    return text.trimEnd().split("\n").forEach(print);
-  }
+  if (output !== "text") return printData(output, { packages: matches.map(recordOf) });
   if (matches.length === 0)
     throw new SetpointError("No package matches: try fewer words, or another --catalog.");
   const heading = ["PACKAGE", "VERSION", "CHANNEL", "CATALOG", flags.versions ? "NOTE" : "DESCRIPTION"];

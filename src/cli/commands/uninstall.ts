@@ -5,18 +5,13 @@ import { readRecord } from "../../lifecycle/install/record/record.ts";
 import { dependentsOf, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
 import { uninstall as uninstallStep } from "../../lifecycle/install/uninstall.ts";
 import { outwait } from "../../packaging/deploy/patience.ts";
+import { conditionOf } from "../../wire/conditions.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
 import { withClient } from "../connect.ts";
 import { namespaceIn, type PlaceFlags, timeoutOf } from "../install/flags.ts";
 import { amend, siteOf } from "../install/follow.ts";
-import {
-  conditionOf,
-  Installation,
-  installationFor,
-  installationsIn,
-  revoke,
-} from "../install/installation.ts";
+import { Installation, installationFor, installationsIn, revoke } from "../install/installation.ts";
 import { print, say, UsageError } from "../terminal.ts";
 
 export interface UninstallFlags extends PlaceFlags {

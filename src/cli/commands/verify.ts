@@ -17,6 +17,7 @@ import { compile, endCompiler } from "../load/compile.ts";
 import { evaluate } from "../load/evaluate.ts";
 import { withScratch } from "../load/load.ts";
 import { locateOperator, statOf } from "../load/locate.ts";
+import { outputOf, printData } from "../output.ts";
 import { print, say, UsageError } from "../terminal.ts";
 import { configIn, loadConfig, waiversOf } from "../verify/config.ts";
 import { junitOf } from "../verify/junit.ts";
@@ -38,7 +39,7 @@ export interface VerifyFlags {
   readonly nodes?: string | true;
   readonly image?: readonly string[];
   readonly kubeconfig?: string;
-  readonly output: string;
+  readonly output?: string;
   readonly junit?: string;
 }
 
@@ -57,7 +58,7 @@ const REPEATED = [
 ] as const;
 
 export async function verify(path: string | undefined, flags: VerifyFlags): Promise<void> {
-  const output = oneOf("--output", flags.output, ["text", "json", "yaml", "junit"]);
+  const output = outputOf(flags, "junit");
   if (flags.junit !== undefined) checkWritable(flags.junit);
   const progress = new Progress();
   const interrupted = new AbortController();
@@ -84,15 +85,11 @@ export async function verify(path: string | undefined, flags: VerifyFlags): Prom
       throw new UsageError(cause);
     });
 
-  show(report, output);
+  if (output === "text") reportLines(report).forEach(print);
+  else if (output === "junit") process.stdout.write(junitOf(report));
+  else printData(output, report);
   if (flags.junit !== undefined) writeFileSync(flags.junit, junitOf(report));
   if (report.findings.length > 0) process.exitCode = 1;
-}
-
-function show(report: VerifyReport, output: string): void {
-  if (output === "text") for (const line of reportLines(report)) print(line);
-  else if (output === "json") process.stdout.write(`${stringifyJson(report, 2)}\n`);
-  else process.stdout.write(output === "yaml" ? writeYaml([report]) : junitOf(report));
 }
 
 /** Checked first, or minutes of work would be lost to a mistyped path. */

@@ -6,15 +6,15 @@ import { type Kind, resourceName } from "../../schema/kind.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
 import { shellWord } from "../../wire/text.ts";
-import { withClient } from "../connect.ts";
+import { type ConnectFlags, withClient } from "../connect.ts";
 import { namespaceOf } from "../flags.ts";
+import { type OutputFlags, printerFor } from "../output.ts";
 import { say, UsageError } from "../terminal.ts";
 import { ask, merged } from "../why/ask.ts";
-import { type CommonFlags, printerFor } from "../why/common.ts";
 import { whyLines } from "../why/render.ts";
 import { findSources, type Source, sourceAt } from "../why/sources.ts";
 
-export interface WhyFlags extends CommonFlags {
+export interface WhyFlags extends ConnectFlags, OutputFlags {
   readonly namespace?: string;
   readonly homeNamespace?: string;
   readonly last?: string;

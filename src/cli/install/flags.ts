@@ -14,6 +14,7 @@ import type { CatalogFlags } from "../catalog/flags.ts";
 import type { BuildFlags } from "../commands/build.ts";
 import type { ConnectFlags } from "../connect.ts";
 import { durationOf, listOf, namespaceOf, oneOf, scopeOf } from "../flags.ts";
+import { outputOf } from "../output.ts";
 import { UsageError } from "../terminal.ts";
 
 export interface PlaceFlags extends ConnectFlags {
@@ -51,7 +52,7 @@ export const APPROVALS = ["NewPermissions", "Manual", "Automatic"] as const;
 /** Refuses a wrong call before anything is read or changed. */
 export function checkFlags(flags: ChangeFlags): void {
   if (flags.output !== undefined && !flags.dryRun) throw new UsageError("--output needs --dry-run.");
-  if (flags.output !== undefined) oneOf("--output", flags.output, ["yaml", "json"]);
+  outputOf(flags);
   if (flags.managed && flags.unmanaged) throw new UsageError("Give either --managed or --unmanaged.");
   if (flags.watchAll && flags.watchNamespace)
     throw new UsageError("Give either --watch-all or --watch-namespace.");

@@ -5,12 +5,13 @@ import { needsApproval } from "../../lifecycle/install/plan/plan.ts";
 import { propose, storedCandidate } from "../../lifecycle/install/plan/propose.ts";
 import { type InstallRecord, readRecord, type Site } from "../../lifecycle/install/record/record.ts";
 import { situationOf } from "../../lifecycle/install/situation.ts";
+import { conditionOf } from "../../wire/conditions.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { Stored } from "../../wire/object.ts";
 import { pause } from "../../wire/time.ts";
 import { print, say } from "../terminal.ts";
 import { type ChangeFlags, timeoutOf } from "./flags.ts";
-import { conditionOf, grant, Installation } from "./installation.ts";
+import { grant, Installation } from "./installation.ts";
 import { review } from "./show.ts";
 
 /** The manager will not get past these by itself. */

@@ -38,7 +38,7 @@ export interface Installation extends KubeObject {
 }
 
 export const Installation = kind<Installation>({
-  apiVersion: "lifecycle.setpoint.dev/v1alpha1",
+  apiVersion: "lifecycle.setpoint.dev/v1",
   kind: "Installation",
   plural: "installations",
   namespaced: true,
@@ -65,10 +65,6 @@ export function installationFor(
     ({ metadata, spec }) => metadata.namespace === record.namespace && spec.package === record.package,
   );
   return matching.find(({ metadata }) => metadata.name === record.manager) ?? matching[0];
-}
-
-export function conditionOf({ status }: Installation, type: string): Condition | undefined {
-  return status?.conditions?.find((condition) => condition.type === type);
 }
 
 /** The fields of a spec that the flags set. */

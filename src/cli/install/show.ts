@@ -3,6 +3,7 @@ import type { Site } from "../../lifecycle/install/record/record.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import { stringifyJson } from "../../wire/json.ts";
 import { writeYaml } from "../../wire/yaml.ts";
+import { outputOf, printData } from "../output.ts";
 import { print, say } from "../terminal.ts";
 import type { ChangeFlags } from "./flags.ts";
 
@@ -33,14 +34,11 @@ function planLines(plan: Plan & Site): string[] {
   ];
 }
 
-export function printData(format: string, value: unknown): void {
-  process.stdout.write(format === "json" ? `${stringifyJson(value, 2)}\n` : writeYaml([value]));
-}
-
 /** Shows the plans, and throws unless they may go ahead. On a dry run they are the result. */
 export function review({ id, plans }: Bill, needsApproval: boolean, flags: ChangeFlags): void {
   const lines = plans.flatMap(planLines);
-  if (flags.output) printData(flags.output, { id, needsApproval, plans });
+  const output = outputOf(flags);
+  if (output !== "text") printData(output, { id, needsApproval, plans });
   else if (flags.dryRun)
     for (const line of [...lines, ...(needsApproval ? [`To approve it: --approve ${id}`] : [])]) print(line);
   else say(...lines);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { AuditFlags } from "../commands/audit.ts";
-import { declare, repeated } from "./declare.ts";
+import { declare, output, repeated } from "./declare.ts";
 
 /** The command for vetting anyone's operator. */
 export function declareAuditing(root: Command): void {
@@ -31,7 +31,7 @@ export function declareAuditing(root: Command): void {
       repeated,
     )
     .option("--resource-names", "with --audit-log: allow only the very objects in the log")
-    .option("-o, --output <format>", "table (default), json, yaml or sarif; with --audit-log, yaml or json")
+    .option(...output("sarif"))
     .action(async (target: string | undefined, flags: AuditFlags) =>
       (await import("../commands/audit.ts")).audit(target, flags),
     );

@@ -7,7 +7,7 @@ export function declareBuilding(root: Command): void {
   const build = declare(root, "build", "make an operator's container image, with no Docker")
     .argument("<operator>", OPERATOR)
     .option("-t, --tag <image>", "the image's name (default: <name>:latest)")
-    .option("-o, --output <file>", "write an OCI archive here (default: <name>.tar, unless pushing)")
+    .option("--out <file>", "write an OCI archive here (default: <name>.tar, unless pushing)")
     .option("--push", "push the image to the registry in its name");
   withImageFlags(build).action(async (path: string, flags: BuildFlags) =>
     (await import("../commands/build.ts")).build(path, flags),

@@ -5,7 +5,7 @@ import type { CatalogBuildFlags } from "../commands/catalog-build.ts";
 import type { SearchFlags } from "../commands/search.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
 import { withImageFlags } from "./build.ts";
-import { declare } from "./declare.ts";
+import { declare, output } from "./declare.ts";
 
 /** The commands that make catalogs, and look into them. */
 export function declareCatalogs(root: Command): void {
@@ -23,7 +23,7 @@ export function declareCatalogs(root: Command): void {
   );
   withInsecureRegistry(declare(catalog, "validate", "check a catalog, and print its digest"))
     .argument("<catalog>", "a folder, file, URL or image")
-    .option("-o, --output <format>", "json")
+    .option(...output())
     .action(async (source: string, flags: ValidateFlags) =>
       (await import("../commands/catalog.ts")).validateCatalog(source, flags),
     );
@@ -39,7 +39,7 @@ export function declareCatalogs(root: Command): void {
     .option("--versions", "list each channel and version")
     .option("--kubeconfig <file>", RUN_FLAGS.kubeconfig.help)
     .option("--context <name>", RUN_FLAGS.context.help)
-    .option("-o, --output <format>", "json or yaml")
+    .option(...output())
     .action(async (words: string[], flags: SearchFlags) =>
       (await import("../commands/search.ts")).search(words, flags),
     );

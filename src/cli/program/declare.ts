@@ -22,3 +22,9 @@ export function declare(parent: Command, name: string, description: string): Com
   const path = parent.parent ? `${parent.parent.name()} ${parent.name()}` : parent.name();
   return withUsageErrors(parent.command(name).description(description), `${path} ${name}`);
 }
+
+/** The flag `-o`, with the formats that every command has, and `others`. */
+export function output(...others: readonly string[]): [flags: string, help: string] {
+  const formats = ["text (the default)", "json", "yaml", ...others];
+  return ["-o, --output <format>", `${formats.slice(0, -1).join(", ")} or ${formats.at(-1)}`];
+}

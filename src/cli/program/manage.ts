@@ -5,7 +5,7 @@ import type { UninstallFlags } from "../commands/uninstall.ts";
 import type { ChangeFlags } from "../install/flags.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
 import { withImageFlags } from "./build.ts";
-import { declare, repeated } from "./declare.ts";
+import { declare, output, repeated } from "./declare.ts";
 
 const BUNDLE = "a package's name, or a bundle's folder, archive, URL or image";
 
@@ -19,7 +19,7 @@ function inCluster(command: Command): Command {
 function changing(command: Command, dryRun: string): Command {
   return inCluster(command)
     .option("--dry-run", dryRun)
-    .option("-o, --output <format>", "with --dry-run: yaml or json")
+    .option(...output())
     .option("--timeout <duration>", "how long it has to become healthy (default: 5m)")
     .option("--settle <duration>", "how long a new version must then stay healthy (default: 10s)")
     .option("--no-wait", "return once the change has begun")
@@ -34,7 +34,7 @@ function choosing(command: Command): Command {
     .option("--version <range>", "a version, or a range such as ^1.2")
     .option("--watch-namespace <names>", "the namespaces that the operator watches", repeated)
     .option("--watch-all", "have it watch all namespaces")
-    .option("--env <name=value>", "a variable for the operator's containers", repeated)
+    .option("--env <NAME=value>", "a variable for the operator's containers", repeated)
     .option("--adopt", "take over objects that exist and are no installation's")
     .option("--audit <severity>", "refuse a bundle with an audit finding of this severity or worse")
     .option("--audit-waivers <file>", "findings to accept")
@@ -89,6 +89,6 @@ export function declareManaging(root: Command): void {
 
   inCluster(declare(root, "list", "show the installed operators"))
     .option("-A, --all-namespaces", "in every namespace")
-    .option("-o, --output <format>", "table, json or yaml", "table")
+    .option(...output())
     .action(async (flags: ListFlags) => (await import("../commands/list.ts")).list(flags));
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ClusterFlags, UpFlags } from "../commands/cluster.ts";
 import type { VerifyFlags } from "../commands/verify.ts";
-import { declare, OPERATOR, repeated } from "./declare.ts";
+import { declare, OPERATOR, output, repeated } from "./declare.ts";
 
 const NAME = ["--name <name>", "which local cluster", "default"] as const;
 
@@ -22,7 +22,7 @@ export function declareProving(root: Command): void {
     .option("--nodes [count]", "run Pods on real nodes; these need Linux and root")
     .option("--image <image>", "with --nodes: an archive or image to put on them; may be repeated", repeated)
     .option("--kubeconfig <file>", "use this cluster instead of a local control plane")
-    .option("-o, --output <format>", "text, json, yaml or junit", "text")
+    .option(...output("junit"))
     .option("--junit <file>", "also write a JUnit report")
     .action(async (path: string | undefined, flags: VerifyFlags) =>
       (await import("../commands/verify.ts")).verify(path, flags),

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ManifestsFlags } from "../commands/manifests.ts";
 import { withInstallFlags } from "../install-flags.ts";
-import { declare, OPERATOR, repeated } from "./declare.ts";
+import { declare, OPERATOR, output, repeated } from "./declare.ts";
 
 /** The commands for shipping an operator. */
 export function declareShipping(root: Command): void {
@@ -24,7 +24,7 @@ export function declareShipping(root: Command): void {
     .option("--channels <names>", "the bundle's channels, the default first (default: stable)", repeated)
     .option("--check-against <old>", "list what would break since these manifests or this operator")
     .option("--skip-rule-check", "leave the checking of CEL rules to the API server")
-    .option("-o, --output <format>", "yaml or json (default: yaml, or text for --check-against)")
+    .option(...output())
     .action(async (path: string, flags: ManifestsFlags) =>
       (await import("../commands/manifests.ts")).manifests(path, flags),
     );

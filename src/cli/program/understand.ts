@@ -5,7 +5,7 @@ import type { PlanFlags } from "../commands/plan.ts";
 import type { ReportFlags } from "../commands/report.ts";
 import type { WhyFlags } from "../commands/why.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
-import { declare, OPERATOR, repeated } from "./declare.ts";
+import { declare, OPERATOR, output, repeated } from "./declare.ts";
 
 /** The commands for understanding an operator. */
 export function declareUnderstanding(root: Command): void {
@@ -13,7 +13,7 @@ export function declareUnderstanding(root: Command): void {
     declare(root, name, description)
       .option("--kubeconfig <file>", RUN_FLAGS.kubeconfig.help)
       .option("--context <name>", RUN_FLAGS.context.help)
-      .option("-o, --output <format>", "text, json or yaml", "text");
+      .option(...output());
 
   onCluster("why", "show an object's last reconciles: their causes, reads, writes and results")
     .argument("<object>", "kind/name, such as website/shop")
@@ -58,7 +58,7 @@ export function declareUnderstanding(root: Command): void {
     .option("--at <time>", "the Report's period that holds this time (default: the last)")
     .option("--rate-card <name>", 'the prices (default: the RateCard "default", if there is one)')
     .option("-n, --namespace <name>", "only this namespace, or the Report's (default: all that you may see)")
-    .option("-o, --output <format>", "table, csv, json or yaml", "table")
+    .option(...output("csv"))
     .action(async (name: string | undefined, flags: ReportFlags) =>
       (await import("../commands/report.ts")).report(name, flags),
     );

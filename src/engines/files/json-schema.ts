@@ -2,13 +2,13 @@
 // prunes anything that the original accepts.
 import {
   anything,
+  type CelRule,
   defined,
   INT_OR_STRING,
   type Node,
   nullable,
   OPEN,
   RULES,
-  type Rule,
 } from "../../schema/node.ts";
 import { toRe2 } from "../../schema/pattern.ts";
 import { stringifyJson } from "../../wire/json.ts";
@@ -58,7 +58,7 @@ function nodeOf(schema: unknown, conversion: Conversion, above: readonly string[
 function notesOf(keywords: Keywords, { descriptions, partial }: Conversion): Node {
   const description = descriptions ? (keywords.description ?? keywords.title) : undefined;
   // Rules about complete values would misjudge partial ones.
-  const rules = partial ? [] : (listOf(keywords[RULES]) as Rule[]);
+  const rules = partial ? [] : (listOf(keywords[RULES]) as CelRule[]);
   return defined({
     description: typeof description === "string" && description ? description : undefined,
     [RULES]: rules.length > 0 ? rules : undefined,

@@ -19,7 +19,7 @@ interface Deployed {
 }
 
 /** What one resource's reconciles remember. A restart costs one read, or one early retry. */
-interface Memory extends Disposable {
+interface Memory {
   deployed?: Deployed & { readonly version: string };
   failure?: Failure;
   /** A revision that someone else's helm has under way, and when it counts as abandoned. */
@@ -41,7 +41,7 @@ const CHANGING = "Someone else is changing the release.";
 
 export async function reconcile(site: Site): Promise<Waiting | void> {
   const { ctx } = site;
-  const memory = ctx.hold("release", (): Memory => ({ [Symbol.dispose]: () => {} }));
+  const memory = ctx.hold("release", (): Memory => ({}));
   clearSdkStatus(site);
   try {
     demandReleaseName(site.name);

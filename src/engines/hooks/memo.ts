@@ -5,7 +5,7 @@ import { backoff } from "../../wire/time.ts";
 const EAGER_ROUNDS = 5;
 
 /** What one parent's reconciles remember. Losing it costs only calls and requests. */
-export class Memo implements Disposable {
+export class Memo {
   /** By child: what was compared, and whether the child was as wanted. */
   readonly comparisons = new Map<string, { readonly of: string; readonly current: boolean }>();
   /** The last reconcile that had nothing to write: what it saw but for the parent's status, and how it ended. */
@@ -29,6 +29,4 @@ export class Memo implements Disposable {
     }
     return most <= EAGER_ROUNDS ? 0 : backoff(most - EAGER_ROUNDS, 100, 300_000);
   }
-
-  [Symbol.dispose](): void {}
 }

@@ -13,4 +13,3 @@ export type { Source, SourceOptions } from "../sources/source.ts";
 export { type RemoteSource, remoteSource } from "../sources/untrusted.ts";
 export { type CatalogOptions, loadCatalog } from "./load.ts";
 export { bundleCount, type CatalogEntry, type LoadedCatalog, problemText, type Release } from "./model.ts";
-export { releaseOf } from "./render.ts";

@@ -1,5 +1,5 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
-import { LIST_TYPE, RULES, type Rule } from "../../schema/node.ts";
+import { type CelRule, LIST_TYPE, RULES } from "../../schema/node.ts";
 import { type AnyCrd, type OpenApi, propertyOf, valuesOf } from "../../schema/openapi.ts";
 import { REQUEST_BYTES, RULE_BUDGET } from "../../schema/rules.ts";
 import { oneLine } from "../../wire/text.ts";
@@ -69,7 +69,7 @@ function runsOf({ around }: Site, self: Field, supposed: ReadonlyMap<string, num
   return Number.isNaN(runs) ? Math.floor(REQUEST_BYTES / (self.least + 1)) : runs;
 }
 
-function checkFieldPath(schema: OpenApi, { fieldPath = "" }: Rule): void {
+function checkFieldPath(schema: OpenApi, { fieldPath = "" }: CelRule): void {
   if (!/^(\.[\w-]+)+$/.test(fieldPath)) return;
   let node: OpenApi | undefined = schema;
   for (const key of fieldPath.slice(1).split(".")) {
@@ -114,7 +114,7 @@ export class RuleChecker {
   #priced(
     site: Site,
     self: Field | undefined,
-    rule: Rule,
+    rule: CelRule,
     part: "rule" | "messageExpression",
   ): Omit<Priced, "path" | "subject"> {
     if (!self) throw new Mistake("CEL cannot see a value of no fixed type");

@@ -1,5 +1,5 @@
 import { type ASTNode, serialize } from "@marcbachmann/cel-js";
-import { RULES, type Rule } from "../../schema/node.ts";
+import { type CelRule, RULES } from "../../schema/node.ts";
 import { celNameOf, type OpenApi } from "../../schema/openapi.ts";
 import { oneLine } from "../../wire/text.ts";
 import { parser } from "../cel/syntax.ts";
@@ -74,7 +74,7 @@ function outcome(node: ASTNode, root: Pair): unknown {
 /** Finds the CEL rules that may refuse what the old ones allowed. */
 export function ruleComparer(): (old: OpenApi, next: OpenApi) => Break[] {
   const parse = parser();
-  const treeOf = ({ rule }: Rule): ASTNode | undefined => {
+  const treeOf = ({ rule }: CelRule): ASTNode | undefined => {
     try {
       return parse(rule);
     } catch {
@@ -82,10 +82,10 @@ export function ruleComparer(): (old: OpenApi, next: OpenApi) => Break[] {
     }
   };
   const choicesOf = (clause: ASTNode): string[] => operandsOf(clause, "||").map((each) => serialize(each));
-  const isTransition = ({ rule, optionalOldSelf }: Rule): boolean =>
+  const isTransition = ({ rule, optionalOldSelf }: CelRule): boolean =>
     !optionalOldSelf && /\boldSelf\b/.test(rule);
 
-  const holds = (rule: Rule, old: OpenApi, next: OpenApi): boolean => {
+  const holds = (rule: CelRule, old: OpenApi, next: OpenApi): boolean => {
     // An old rule vouches only for the writes that it ran on.
     const former = (old[RULES] ?? []).filter((each) => isTransition(rule) || !isTransition(each));
     if (former.some((each) => each.rule === rule.rule)) return true;

@@ -67,7 +67,7 @@ export function contextOf({ pass, calls, children, primary, draft, requests }: P
     patch: (kind: Kind, fields: object) => calls.follow("patch", "writes", () => patch(pass, kind, fields)),
     effect: (description: string, act: (signal: AbortSignal) => unknown) =>
       calls.follow("effect", "acts", () => effect(pass, description, act)),
-    hold: (key: string, make: () => Disposable) => {
+    hold: (key: string, make: () => object) => {
       pass.demandActive();
       return (pass.memory.held ??= new Held(pass.wiring.log)).get(key, make);
     },

@@ -3,7 +3,7 @@ import type { Status } from "../../client/errors.ts";
 import { SetpointError } from "../../wire/errors.ts";
 import type { UnknownObject } from "../../wire/object.ts";
 import { matches, type ProxiedEvent } from "./request.ts";
-import type { EventMatch, Interruption, Refusal, Rule, RuleMatch, Rules, WatchMatch } from "./rules.ts";
+import type { EventMatch, FaultRule, Interruption, Refusal, RuleMatch, Rules, WatchMatch } from "./rules.ts";
 import type { WatchRelay } from "./watch.ts";
 
 /** A made-up failure. What is left out of the Status is filled in as the server would. */
@@ -23,42 +23,42 @@ export interface CutOptions {
 /** Faults in single requests and watches. A rule acts once, unless `times` or its comment says otherwise. */
 export interface FaultRules {
   /** Answers in the server's place. */
-  refuse(match: RuleMatch, failure: number | Failure): Rule;
+  refuse(match: RuleMatch, failure: number | Failure): FaultRule;
   /** Answers a request for a later page of a list with 410 Expired. */
-  expireContinue(match?: RuleMatch): Rule;
+  expireContinue(match?: RuleMatch): FaultRule;
   /** Cuts the request before the server sees it. */
-  reset(match: RuleMatch, options?: CutOptions): Rule;
+  reset(match: RuleMatch, options?: CutOptions): FaultRule;
   /** Lets the request land, and cuts it before any of the reply. */
-  loseReply(match: RuleMatch, options?: CutOptions): Rule;
+  loseReply(match: RuleMatch, options?: CutOptions): FaultRule;
   /** Cuts a reply, other than a watch, partway through its body. */
-  cutReply(match: RuleMatch, afterBytes: number): Rule;
+  cutReply(match: RuleMatch, afterBytes: number): FaultRule;
   /** Keeps the request from the server until the rule is released. */
-  holdRequest(match: RuleMatch): Rule;
+  holdRequest(match: RuleMatch): FaultRule;
   /** Lets the request land, and keeps the reply until the rule is released. */
-  holdReply(match: RuleMatch): Rule;
+  holdReply(match: RuleMatch): FaultRule;
   /** Adds a `Warning` header. */
-  warn(match: RuleMatch, text: string): Rule;
+  warn(match: RuleMatch, text: string): FaultRule;
   /** Changes the query that the server sees, for instance to serve an old resourceVersion. */
   rewriteQuery(
     match: RuleMatch,
     rewrite: (query: Readonly<Record<string, string>>) => Readonly<Record<string, string | undefined>>,
-  ): Rule;
+  ): FaultRule;
   /** Changes the body of a reply other than a watch. */
-  rewriteReply<T = UnknownObject>(match: RuleMatch, rewrite: (body: T) => unknown): Rule;
+  rewriteReply<T = UnknownObject>(match: RuleMatch, rewrite: (body: T) => unknown): FaultRule;
   /** Sends replies and events in pieces of this many bytes, until released. */
-  splitChunks(match: RuleMatch, bytes: number): Rule;
+  splitChunks(match: RuleMatch, bytes: number): FaultRule;
   /** Holds each watch at its first matching event, and so all after it, until released. */
-  holdEvents(match: EventMatch): Rule;
+  holdEvents(match: EventMatch): FaultRule;
   /** Loses changes until released. Initial events, bookmarks and errors pass unless `event` picks them. */
-  dropEvents(match: EventMatch): Rule;
+  dropEvents(match: EventMatch): FaultRule;
   /** Ends watches cleanly, as the server does at its timeout. */
-  endWatches(match?: WatchMatch): Rule;
+  endWatches(match?: WatchMatch): FaultRule;
   /** Breaks watches off. */
-  cutWatches(match?: WatchMatch): Rule;
+  cutWatches(match?: WatchMatch): FaultRule;
   /** Sends an `ERROR` event, and ends the watch. */
-  failWatches(match: WatchMatch, failure: number | Status): Rule;
+  failWatches(match: WatchMatch, failure: number | Status): FaultRule;
   /** Puts a line of any text into watches, which then go on. */
-  injectLine(match: WatchMatch, line: string): Rule;
+  injectLine(match: WatchMatch, line: string): FaultRule;
 }
 
 const REASONS: Readonly<Record<number, string>> = {
@@ -70,7 +70,7 @@ const REASONS: Readonly<Record<number, string>> = {
 const ALWAYS = Number.POSITIVE_INFINITY;
 
 export function faultRules(rules: Rules, watches: ReadonlySet<WatchRelay>): FaultRules {
-  const interrupt = (match: WatchMatch, interruption: Interruption): Rule => {
+  const interrupt = (match: WatchMatch, interruption: Interruption): FaultRule => {
     const now = match.afterEvents === undefined;
     const open = now ? [...watches].filter((watch) => watch.open && matches(match, watch.request)) : [];
     const rule = rules.add(

@@ -25,7 +25,7 @@ export interface WatchMatch extends RuleMatch {
 }
 
 /** A fault that is in place. */
-export interface Rule {
+export interface FaultRule {
   /** The request, each time that the rule acted. */
   readonly hits: readonly ProxiedRequest[];
   /** Waits until the rule has acted `count` times (once by default), and gives that request. */
@@ -61,7 +61,7 @@ export interface Faults {
   interrupt: Interruption;
 }
 
-export class ActiveRule<Type extends keyof Faults = keyof Faults> implements Rule {
+export class ActiveRule<Type extends keyof Faults = keyof Faults> implements FaultRule {
   readonly hits: ProxiedRequest[] = [];
   readonly type: Type;
   readonly match: EventMatch & WatchMatch;
