@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { parseJson } from "../wire/json.ts";
 import { ItemSplitter } from "./items.ts";
 
 const text = fc.string({
@@ -37,8 +38,8 @@ test("a list's items come out whole, and the rest is kept, wherever the bytes ar
     (before, items, metadata, cuts, by) => {
       const list = { ...before, other: [{ a: 1 }], items, metadata, last: [{}] };
       const found = split(Buffer.from(JSON.stringify(list, undefined, by)), cuts);
-      expect(found.items.map((item) => JSON.parse(item))).toEqual(items);
-      expect(JSON.parse(found.splitter.rest)).toEqual({ ...list, items: items.map(() => 0) });
+      expect(found.items.map((item) => parseJson(item))).toEqual(items);
+      expect(parseJson(found.splitter.rest)).toEqual({ ...list, items: items.map(() => 0) });
     },
   );
   fc.assert(property, { seed: 1, numRuns: 300 });

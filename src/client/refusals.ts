@@ -54,6 +54,15 @@ export function refusal(code: number, body: string, call: Call, config: ClusterC
       `${message}: grant that with a role and a binding (for an operator, declare it and apply "setpoint manifests" again).`,
     );
   }
+  const undeclared =
+    /^failed to create typed patch object \(.*?\): (?:errors: )?(.*field not declared in schema.*)/.exec(
+      message,
+    );
+  if (undeclared)
+    return new ApiError(
+      status,
+      `Cannot ${describe(call)}: ${undeclared[1]}. Check the spelling, and the CRD's version.`,
+    );
   if (code >= 300 && code < 400) {
     return new ApiError(
       status,

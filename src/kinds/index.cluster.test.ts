@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
-import { testCluster } from "../testing/index.ts";
+import { referenceCluster } from "../testing/fixtures/reference.ts";
 import * as kinds from "./index.ts";
 
 test("each generated kind is served where its descriptor says", async () => {
-  const cluster = await testCluster();
+  const cluster = await referenceCluster();
   onTestFinished(() => cluster.stop());
   const collections = Object.values(kinds).filter((each) => "plural" in each);
   expect(collections.length).toBeGreaterThan(60);

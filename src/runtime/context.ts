@@ -21,7 +21,7 @@ type StatusOf<K extends Kind> = ObjectOf<K> extends { readonly status?: infer S 
 /** Top-level status fields to set; `null` removes one. */
 export type StatusChange<K extends Kind> = {
   readonly [Key in Exclude<keyof StatusOf<K>, "conditions" | "observedGeneration">]?: StatusOf<K>[Key] | null;
-};
+} & {}; // So that a type error lists the fields, and not the schemas behind them.
 
 /** An object's name, or anything that has its metadata. With a `uid`, only that very object is meant. */
 export type Reference =

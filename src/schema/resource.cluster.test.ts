@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { z } from "zod";
 import { CustomResourceDefinition } from "../kinds/index.ts";
 import { isReady } from "../runtime/readiness.ts";
+import { referenceCluster } from "../testing/fixtures/reference.ts";
 import { kubectlPath, type TestCluster, testCluster } from "../testing/index.ts";
 import { field, resource } from "./index.ts";
 
@@ -109,13 +110,21 @@ test("kubectl lists by short name and category, shows the columns, scales, and w
   ).rejects.toThrow("Duplicate");
 });
 
-test("a field selector finds objects by a selectable field, and a rule sees the object's name", async () => {
-  const { client } = await cluster.namespace();
+test("a field selector finds objects by a selectable field", async ({ onTestFinished }) => {
+  // Kubernetes has them from 1.31.
+  const newer = await referenceCluster();
+  onTestFinished(() => newer.stop());
+  await newer.install(Fleet);
+  const { client } = await newer.namespace();
   await client.create(Fleet, { metadata: { name: "a" } });
   await client.create(Fleet, { metadata: { name: "b" }, spec: { tier: "gold" } });
   expect(
     (await client.list(Fleet, { fields: "spec.tier=gold" })).items.map((each) => each.metadata.name),
   ).toEqual(["b"]);
+});
+
+test("a rule sees the object's name", async () => {
+  const { client } = await cluster.namespace();
   await expect(client.create(Fleet, { metadata: { name: "much-too-long" } })).rejects.toThrow(
     "the name is too long",
   );

@@ -83,3 +83,10 @@ test("a cycle is an error", () => {
   cycle.self = cycle;
   expect(() => stringifyJson(cycle)).toThrow(/circular/);
 });
+
+test("a key with an escape is not taken for one with a backslash, from an earlier object", () => {
+  const earlier = parseJson(String.raw`{"a":1,"k:{\\\"n":1}`);
+  expect(Object.keys(earlier)).toEqual(["a", String.raw`k:{\"n`]);
+  const later = parseJson(String.raw`[{"a":9007199254740993,"k:{\"n\"" :"\\:"}]`);
+  expect(later).toEqual([{ a: 9007199254740993n, 'k:{"n"': "\\:" }]);
+});

@@ -9,10 +9,11 @@ import { clusterTarget } from "../../src/audit/targets/cluster.ts";
 import { setpoint } from "../../src/cli/fixtures/cli.ts";
 import { isApiError } from "../../src/client/index.ts";
 import { ClusterRole, ClusterRoleBinding, Deployment, Pod, Role } from "../../src/kinds/index.ts";
-import { eventually, testCluster } from "../../src/testing/index.ts";
+import { referenceCluster } from "../../src/testing/fixtures/reference.ts";
+import { eventually } from "../../src/testing/index.ts";
 import { levelByAudit, podSecurityOf } from "./fixtures/server.ts";
 
-const cluster = await testCluster();
+const cluster = await referenceCluster();
 afterAll(() => cluster.stop());
 
 test("Pod Security is judged as the admission controller judges it", async () => {

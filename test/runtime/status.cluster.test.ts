@@ -109,7 +109,9 @@ describe("6. status is standard", () => {
   test("a status that the server refuses is reported in the conditions", async () => {
     const t = await start({ reconcile: (_, ctx) => ctx.status({ count: -1 }) });
     await t.create();
-    expect(conditionOf(await t.notReady("StatusRefused"), "Ready").message).toContain("status.count");
+    expect(conditionOf(await t.notReady("StatusRefused"), "Ready").message).toMatch(
+      /invalid: (status\.)?count: Invalid value: -1/,
+    );
   });
 
   test("a status field that the server drops is not sent again", async () => {

@@ -53,7 +53,9 @@ test("dev follows saves of sources and samples, survives broken ones, and cleans
   await holds("two.");
 
   write(cwd, { "samples/basic.yaml": sample(group, "{ text: three, extra: 1 }") });
-  await next(/error: samples\/basic\.yaml: .*extra/);
+  await next(/error: samples\/basic\.yaml: Cannot apply .*"basic": \.spec\.extra: .*Check the spelling/);
+  write(cwd, { "samples/old.yaml": sample("gone.example.com", "{}") });
+  await next(/error: samples\/old\.yaml: Neither the operator nor the cluster has a Note in gone/);
   const wider = { ...source, fields: "extra: z.int().optional()", options: "reads: [kinds.Service]," };
   write(cwd, { "operator.ts": noteOperator(group, wider) });
   await holds("three.");
@@ -99,4 +101,9 @@ test("dev names the field that makes a CEL rule too costly", async () => {
   });
   const { code, stderr } = await setpoint(["dev", "--kubeconfig", cluster.kubeconfig], { cwd }).ended;
   expect([code, stderr]).toEqual([1, expect.stringMatching(/refused a CEL rule.*spec\.tags.*\.max\(/)]);
+});
+
+test("dev stands in for nodes only on its own control plane", async () => {
+  const { code, stderr } = await setpoint(["dev", "--stand-in", "--kubeconfig", cluster.kubeconfig]).ended;
+  expect([code, stderr]).toEqual([2, expect.stringContaining("use it on the local control plane")]);
 });

@@ -11,6 +11,7 @@ import { grant, revoke } from "../../testing/credentials.ts";
 import { writeKubeconfig } from "../../testing/kubeconfig.ts";
 import { kubectlPath } from "../../testing/kubectl.ts";
 import { type ControlPlane, startControlPlane } from "../../testing/plane/control-plane.ts";
+import { type StandIn, standIn } from "../../testing/verify/world/stand-in.ts";
 import { removeAbandoned } from "../../webhooks/registration/abandoned.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { Stored, UnknownObject } from "../../wire/object.ts";
@@ -23,6 +24,8 @@ export interface ClusterChoice {
   readonly kubeconfig?: string;
   readonly context?: string;
   readonly namespace?: string;
+  /** On its own control plane. */
+  readonly standIn?: boolean;
 }
 
 /** The cluster that `dev` works in, and the access that it has granted there. */
@@ -32,11 +35,12 @@ export class DevCluster {
   readonly #admin: Client;
   readonly #config: ClusterConfig;
   readonly #plane: ControlPlane | undefined;
+  #standIn: StandIn | undefined;
   #granted: readonly UnknownObject[] = [];
   #webhooks: { readonly name: string; readonly url: string | undefined } | undefined;
 
   static async open(
-    { kubeconfig, context, namespace }: ClusterChoice,
+    { kubeconfig, context, namespace, standIn: isStandingIn = false }: ClusterChoice,
     signal: AbortSignal,
   ): Promise<DevCluster> {
     const plane = kubeconfig || context ? undefined : await startControlPlane({ progress: say, signal });
@@ -47,7 +51,8 @@ export class DevCluster {
       if (!(await client.find(Namespace, client.namespace).catch(ignore(403)))) {
         await client.create(Namespace, { metadata: { name: client.namespace } }).catch(ignore(403, 409));
       }
-      if (plane) await explain(plane, signal);
+      if (plane && isStandingIn) cluster.#standIn = await standIn(cluster.#admin);
+      if (plane) await explain(plane, isStandingIn, signal);
       else say(`Using the cluster at ${config.server}. The CRDs and samples will stay there afterwards.`);
       return cluster;
     } catch (error) {
@@ -100,7 +105,8 @@ export class DevCluster {
 
   async close(): Promise<void> {
     try {
-      if (this.#plane) await this.#plane.stop();
+      const plane = this.#plane;
+      if (plane) await Promise.resolve(this.#standIn?.stop()).finally(() => plane.stop());
       else await Promise.all([revoke(this.#admin, this.#granted), this.expectWebhooks(undefined)]);
     } finally {
       this.#admin.close();
@@ -108,7 +114,12 @@ export class DevCluster {
   }
 }
 
-async function explain({ kubeconfig }: ControlPlane, signal: AbortSignal): Promise<void> {
+async function explain(
+  { kubeconfig }: ControlPlane,
+  isStandingIn: boolean,
+  signal: AbortSignal,
+): Promise<void> {
+  const pods = isStandingIn ? "are marked ready, and run nothing" : "stay Pending (see --stand-in)";
   const path = await kubectlPath({ kubeconfig, progress: say, signal }).then(
     (kubectl) => ` PATH=${shellWord(dirname(kubectl))}:"$PATH"`,
     (error: unknown) => {
@@ -119,7 +130,7 @@ async function explain({ kubeconfig }: ControlPlane, signal: AbortSignal): Promi
   );
   say(
     "",
-    "A local control plane is up. It has no nodes, so Pods stay Pending. To use kubectl with it:",
+    `A local control plane is up. It has no nodes, so Pods ${pods}. To use kubectl with it:`,
     `  export KUBECONFIG=${shellWord(kubeconfig)}${path}`,
     "",
   );

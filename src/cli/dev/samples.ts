@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Client } from "../../client/api.ts";
+import { isApiError } from "../../client/errors.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { readObjects } from "../../wire/yaml.ts";
 import { shownPath, statOf } from "../load/locate.ts";
@@ -53,8 +54,14 @@ export class Samples {
 
 async function applyFile(client: Client, file: string, fail: (error: unknown) => void): Promise<void> {
   for (const object of readObjects(readFileSync(file), shownPath(file))) {
-    await client
-      .applyObject(object)
-      .then(({ kind, metadata }) => say(`Applied ${kind} ${metadata.name} from ${shownPath(file)}.`), fail);
+    await client.applyObject(object).then(
+      ({ kind, metadata }) => say(`Applied ${kind} ${metadata.name} from ${shownPath(file)}.`),
+      (error: unknown) =>
+        fail(
+          isApiError(error, "KindNotFound")
+            ? `Neither the operator nor the cluster has a ${object.kind} in ${object.apiVersion}: correct the sample, or delete it.`
+            : error,
+        ),
+    );
   }
 }

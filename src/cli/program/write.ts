@@ -28,6 +28,7 @@ export function declareWriting(root: Command, args: readonly string[]): void {
     .option("--kubeconfig <file>", "use this cluster instead of a local control plane")
     .option("--context <name>", "use this context's cluster instead of a local control plane")
     .option("-n, --namespace <name>", "watch only this namespace, and put the samples there")
+    .option("--stand-in", "mark Pods ready and bind claims, as the nodes that it lacks would")
     .option("--webhook-url <url>", RUN_FLAGS["webhook-url"].help)
     .option("--webhook-address <host:port>", RUN_FLAGS["webhook-address"].help)
     .option("--skip-webhooks", RUN_FLAGS["skip-webhooks"].help)

@@ -2,14 +2,15 @@ import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { OpenApi } from "../../schema/openapi.ts";
 import { RULE_BUDGET } from "../../schema/rules.ts";
-import { type TestCluster, testCluster } from "../../testing/index.ts";
+import { referenceCluster } from "../../testing/fixtures/reference.ts";
+import { type TestCluster } from "../../testing/index.ts";
 import { RuleChecker } from "./check.ts";
 import { BROKEN, EXACT, LENIENT, SUBJECT } from "./fixtures/rules.ts";
 import { refusalsOf, verdictsOn } from "./fixtures/server.ts";
 
 let cluster: TestCluster;
 beforeAll(async () => {
-  cluster = await testCluster();
+  cluster = await referenceCluster();
 });
 afterAll(() => cluster.stop());
 

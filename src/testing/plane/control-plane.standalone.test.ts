@@ -65,7 +65,10 @@ describe("a control plane", () => {
     await plane.client.create(Secret, { metadata: { name: "a" } });
     await plane.client.create(ConfigMap, { metadata: { name: "a" } });
     expect(await firstEvents(plane.client, Secret, true)).toEqual(["ADDED", "BOOKMARK"]);
-    const expected = allowsStreamingLists(programs.etcd.version) ? ["ADDED", "BOOKMARK"] : ["refused 500"];
+    // 1.30 does not check etcd's version, and so runs out of time.
+    const { minor } = await plane.client.request({ path: "/version" });
+    const refusal = Number.parseInt(minor, 10) > 30 ? "refused 500" : "refused 504";
+    const expected = allowsStreamingLists(programs.etcd.version) ? ["ADDED", "BOOKMARK"] : [refusal];
     expect(await firstEvents(plane.client, ConfigMap, true)).toEqual(expected);
   });
 
