@@ -35,7 +35,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: named("test.ts"),
-          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench,chaos}.test.ts"),
+          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench,chaos,package}.test.ts"),
         },
       },
       {
@@ -51,6 +51,7 @@ export default defineConfig({
         extends: true,
         test: { name: "nodes", include: named("nodes.test.ts"), maxWorkers: 1, testTimeout: 300_000 },
       },
+      { extends: true, test: { name: "package", include: named("package.test.ts") } },
       // Its first test builds controller-runtime.
       { extends: true, test: { name: "bench", include: named("bench.test.ts"), testTimeout: 900_000 } },
       {

@@ -1,5 +1,5 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
-// With --corpus, --debian, --bench, --chaos, --long or --e2e first, it runs that suite instead.
+// With --corpus, --debian, --package, --bench, --chaos, --long or --e2e first, it runs that suite instead.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
@@ -18,6 +18,7 @@ const ON_NODES = [["e2e-first", "e2e-second"], ["e2e-alone"]];
 const SUITES = {
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],
+  "--package": [["package"]],
   "--bench": [["bench"]],
   "--chaos": [["chaos"]],
   "--long": [["e2e-long"]],

@@ -93,7 +93,8 @@ function groupModule(group, { schemas, names, kinds }) {
     const name = names.get(id) ?? shortName(id);
     const file = FROM_WIRE.has(id) ? "../../wire/object.ts" : `./${groupOf(id)}.ts`;
     if (file !== `./${group}.ts`) imports.set(file, new Set(imports.get(file)).add(name));
-    return name;
+    // A kind inside another, as a StatefulSet's claims are, need not name itself.
+    return kinds.has(id) ? `Omit<${name}, "apiVersion" | "kind"> & Partial<${name}>` : name;
   };
   const declarations = sorted(names.keys())
     .filter((id) => groupOf(id) === group)

@@ -218,6 +218,9 @@ test("a stranger's object is taken only when that is asked for, and an account i
     extras: [{ kind: "ConfigMap", metadata: { name: "settings" }, data: { a: "ours" } }],
   });
   expect(reasonsOf(await planFor(client, home, bundle))).toEqual(["NotOwned"]);
+  await here.patch(ConfigMap, "settings", { data: { b: "" } }, { fieldManager: "setpoint-deploy" });
+  expect((await planFor(client, home, bundle)).plan.blockers[0].message).toContain('made by "setpoint deploy"');
+  await here.patch(ConfigMap, "settings", { data: { b: null } });
   const { record } = await changeTo(client, home, bundle, { adopt: true });
   expect((await here.get(ConfigMap, "settings")).data).toEqual({ a: "ours" });
   await uninstall(client, { record, others: [] }, false);

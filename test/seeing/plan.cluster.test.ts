@@ -258,3 +258,36 @@ test("it says when the cluster's CRD differs, is missing or lacks the version", 
     stdout: expect.stringMatching(/does not serve v2 yet[\s\S]*would refuse.*storedVersions/),
   });
 });
+
+test("a version that the cluster does not serve yet is planned from converted objects", async () => {
+  const { json, plan } = await scene();
+  const text = `
+import { controller, operator, resource, z } from "setpoint";
+import { ConfigMap } from "setpoint/kinds";
+const common = { group: "${GROUP}", kind: "Note", status: z.object({ step: z.string() }) };
+const Note = resource({ ...common, version: "v2", spec: z.object({ words: z.array(z.string()) }), previous: {
+  resource: resource({ ...common, version: "v1", spec: z.object({ text: z.string() }) }),
+  up: ({ spec }) => ({ spec: { words: spec.text.split(" ") } }),
+  down: ({ spec }) => ({ spec: { text: spec.words.join(" ") } }),
+} });
+export default operator({ name: "notes", controllers: [controller(Note, { owns: [ConfigMap], finalize() {}, async reconcile({ spec }, ctx) {
+  await ctx.apply(ConfigMap, { metadata: { name: "first" }, data: { word: spec.words[0] } });
+  await ctx.client.patch(Note, "a", { metadata: { labels: { seen: "yes" } } });
+  ctx.status({ step: (await ctx.client.get(Note, "a")).spec.words[0] });
+} })] });`;
+  const { crds, objects } = await json(text);
+  expect(crds).toMatchObject([{ state: "unserved", readAs: "v1" }]);
+  expect([objects[0].result, ...brief(objects[0])]).toEqual([
+    "ready",
+    "finalizer Note a",
+    "created ConfigMap first",
+    "updated Note a",
+    "status Note a",
+  ]);
+  const { code, stdout } = await plan(text);
+  expect([code, stdout]).toEqual([
+    0,
+    expect.stringMatching(/read as v1.*data\.word: "hello".*status\.step: "hello"/s),
+  ]);
+  expect(stdout).not.toMatch(/spec\.(text|words)|openAPIV3Schema/);
+});

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { controller, operator } from "../../src/index.ts";
-import { CustomResourceDefinition } from "../../src/kinds/index.ts";
+import { CustomResourceDefinition, ConfigMap } from "../../src/kinds/index.ts";
 import { Log } from "../../src/runtime/log.ts";
 import { migrateStoredVersions } from "../../src/runtime/migration.ts";
-import { eventually, type TestCluster, testCluster, untilGone, untilReady } from "../../src/testing/index.ts";
+import { eventually, type TestCluster, testCluster, untilGone, untilReady, until } from "../../src/testing/index.ts";
 import { sites } from "./fixtures/sites.ts";
 
 let cluster: TestCluster;
@@ -205,4 +205,26 @@ test("a test that leaves objects which cannot be converted is still cleaned up",
   await refused();
   await own.stop();
   await untilGone(cluster.client, CustomResourceDefinition, `sites.${group}`);
+});
+
+test("children that were made once name their owner in the new version, which is the one that stays served", async () => {
+  const { v1, v2 } = sites("owners.versions.test");
+  const making = (kind, names) => {
+    const reconcile = async (_, ctx) => {
+      for (const name of names) await ctx.create(ConfigMap, { metadata: { name } });
+    };
+    return operator({ name: "owners", controllers: [controller(kind, { owns: [ConfigMap], reconcile })] });
+  };
+  const namespace = await cluster.namespace();
+  const { client } = namespace;
+  const first = await namespace.run(making(v1, ["again", "once"]));
+  await client.create(v1, { metadata: { name: "a" }, spec: { image: "web:1" } });
+  await untilReady(client, v1, "a");
+  await first.stop();
+
+  await namespace.run(making(v2, ["again"]));
+  for (const name of ["again", "once"]) {
+    const { metadata } = await until(client, ConfigMap, name, (each) => each.metadata.ownerReferences[0].apiVersion !== v1.apiVersion);
+    expect(metadata.ownerReferences).toMatchObject([{ apiVersion: v2.apiVersion, name: "a", controller: true }]);
+  }
 });

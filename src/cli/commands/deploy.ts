@@ -43,7 +43,8 @@ export async function deploy(path: string, flags: DeployFlags): Promise<void> {
     if (flags.remove) {
       say(`Removing ${name} from ${client.server}`);
       const removal = { ...patience, namespace, deleteData: flags.deleteData ?? false };
-      if (await removeOperator(client, operator, removal)) return print(`${name} is removed.`);
+      const kept = removal.deleteData ? "" : " Its CRDs, their objects and what it made for them stay.";
+      if (await removeOperator(client, operator, removal)) return print(`${name} is removed.${kept}`);
       return print(`${name} is not deployed in namespace ${namespace}.`);
     }
     say(`Deploying ${name} to ${client.server}`);

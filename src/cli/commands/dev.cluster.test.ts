@@ -53,7 +53,7 @@ test("dev follows saves of sources and samples, survives broken ones, and cleans
   await holds("two.");
 
   write(cwd, { "samples/basic.yaml": sample(group, "{ text: three, extra: 1 }") });
-  await next(/error: samples\/basic\.yaml: Cannot apply .*"basic": \.spec\.extra: .*Check the spelling/);
+  await next(/error: samples\/basic\.yaml: Cannot patch .*"basic": \.spec\.extra: .*Check the spelling/);
   write(cwd, { "samples/old.yaml": sample("gone.example.com", "{}") });
   await next(/error: samples\/old\.yaml: Neither the operator nor the cluster has a Note in gone/);
   const wider = { ...source, fields: "extra: z.int().optional()", options: "reads: [kinds.Service]," };

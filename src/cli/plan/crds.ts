@@ -2,7 +2,7 @@ import type { Client } from "../../client/api.ts";
 import { isApiError } from "../../client/errors.ts";
 import { CustomResourceDefinition } from "../../kinds/index.ts";
 import type { FieldChange } from "../../runtime/record.ts";
-import { diffOf } from "../../runtime/seeing/diff.ts";
+import { diffOf, isWithin } from "../../runtime/seeing/diff.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import { messageOf } from "../../wire/errors.ts";
 
@@ -13,6 +13,8 @@ export interface CrdPlan {
   readonly version: string;
   /** "unserved": the CRD lacks that version. "unknown": the caller may not read CRDs. */
   readonly state: "same" | "differs" | "missing" | "unserved" | "unknown";
+  /** If it is unserved, an earlier version that the objects were read in, and converted from. */
+  readonly readAs?: string;
   readonly diff: readonly FieldChange[];
   /** Why the server would refuse this version's CRD. */
   readonly refusal?: string;
@@ -54,6 +56,12 @@ export async function planCrd(client: Client, kind: Kind): Promise<CrdPlan> {
     if (error.code === 422) refusal = messageOf(error);
   }
   const diff = diffOf(comparable(live), comparable({ spec: { ...wanted.spec, names: ours.spec.names } }));
-  const served = live.spec.versions.some(({ name, served }) => served && name === kind.version);
-  return { ...subject, state: !served ? "unserved" : diff.length > 0 ? "differs" : "same", diff, refusal };
+  const served = live.spec.versions.filter((each) => each.served).map(({ name }) => name);
+  if (served.includes(kind.version))
+    return { ...subject, state: diff.length > 0 ? "differs" : "same", diff, refusal };
+  const readAs = served.find((version) => kind.definition?.versions.includes(version));
+  // Every field of a new version is new.
+  const isNews = ({ path }: FieldChange): boolean =>
+    !isWithin(path, `spec.versions[name=${kind.version}]`) || /\]\.(served|storage)$/.test(path);
+  return { ...subject, state: "unserved", readAs, diff: diff.filter(isNews), refusal };
 }

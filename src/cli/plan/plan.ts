@@ -19,6 +19,7 @@ import { type Services, type Wiring, wants, wire } from "../../runtime/wiring.ts
 import { type Kind, optional, resourceName } from "../../schema/kind.ts";
 import { messageOf } from "../../wire/errors.ts";
 import { type CrdPlan, planCrd } from "./crds.ts";
+import { throughServedVersions } from "./served-versions.ts";
 import { Stage } from "./stage.ts";
 import { harmlessClient } from "./staged-client.ts";
 import { stagedWiring } from "./staged-wiring.ts";
@@ -57,14 +58,15 @@ class NoEvents extends EventRecorder {
 export async function makePlan(operator: Operator, { client: real, scope, log }: PlanOptions): Promise<Plan> {
   const finished = new AbortController();
   setMaxListeners(0, finished.signal);
-  const client = harmlessClient(real).derive({ signal: finished.signal });
+  const harmless = harmlessClient(real).derive({ signal: finished.signal });
   // The client's sockets do not keep the process alive.
   const keepAlive = setInterval(() => undefined, 2 ** 30);
   try {
-    const crds = await Promise.all(
-      [...definedKinds(operator), ...fallbackKinds(operator)].map((kind) => planCrd(client, kind)),
-    );
-    const absent = crds.filter(({ state }) => state === "missing" || state === "unserved");
+    const kinds = [...definedKinds(operator), ...fallbackKinds(operator)];
+    const crds = await Promise.all(kinds.map((kind) => planCrd(harmless, kind)));
+    const earlier = kinds.flatMap((kind, at) => (crds[at]?.readAs ? [[kind, crds[at].readAs] as const] : []));
+    const client = throughServedVersions(harmless, new Map(earlier));
+    const absent = crds.filter((crd) => crd.state === "missing" || isOutOfReach(crd));
     const coming = new Set(absent.map(({ name }) => name));
     const [cache, metrics] = [new Cache(client), new Registry()];
     const services: Services = {
@@ -105,7 +107,11 @@ export function fellShort({ result, incomplete }: ObjectPlan): boolean {
 }
 
 export function isIncomplete({ crds, objects }: Plan): boolean {
-  return crds.some(({ state, refusal }) => state === "unserved" || refusal) || objects.some(fellShort);
+  return crds.some((crd) => isOutOfReach(crd) || crd.refusal) || objects.some(fellShort);
+}
+
+function isOutOfReach({ state, readAs }: CrdPlan): boolean {
+  return state === "unserved" && !readAs;
 }
 
 /** The controller, with the kinds that the cluster does not serve yet read as empty. */

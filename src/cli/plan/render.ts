@@ -21,14 +21,16 @@ export function planLines(plan: Plan): string[] {
   return [...blocks.flatMap((block) => [...block, ""]), summary(plan)];
 }
 
-function crdLines({ name, version, state, diff, refusal }: CrdPlan): string[] {
+function crdLines({ name, version, state, readAs, diff, refusal }: CrdPlan): string[] {
   if (state === "same" && !refusal) return [];
   const verdict = {
     same: "is as this version has it.",
     differs:
       "differs from this version's. The plan was made with the cluster's, which may drop or refuse new fields.",
     missing: "is not in the cluster, so it has no objects yet.",
-    unserved: `does not serve ${version} yet, so its objects are not in this plan. Install this version's CRD first.`,
+    unserved: readAs
+      ? `does not serve ${version} yet, so its objects were read as ${readAs}, and converted. New status fields are not shown.`
+      : `does not serve ${version} yet, so its objects are not in this plan. Install this version's CRD first.`,
     unknown: "could not be compared with this version's, since you may not read CRDs.",
   }[state];
   const shown = diffLines({

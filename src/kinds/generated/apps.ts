@@ -310,7 +310,7 @@ export interface StatefulSetSpec {
   /** updateStrategy indicates the StatefulSetUpdateStrategy that will be employed to update Pods in the StatefulSet when a revision is made to Template. */
   readonly updateStrategy?: StatefulSetUpdateStrategy;
   /** volumeClaimTemplates is a list of claims that pods are allowed to reference. */
-  readonly volumeClaimTemplates?: readonly PersistentVolumeClaim[];
+  readonly volumeClaimTemplates?: readonly (Omit<PersistentVolumeClaim, "apiVersion" | "kind"> & Partial<PersistentVolumeClaim>)[];
 }
 
 /** StatefulSetStatus represents the current state of a StatefulSet. */

@@ -88,7 +88,7 @@ export class Children {
         await demandAdoptable(pass, kind, existing, options.adopt ?? false);
       }
       let result: Stored | undefined;
-      if (existing && how === "created") result = await this.#keepMarked(application, existing, policy);
+      if (existing && how === "created") result = await this.#keepMarked(kind, existing, policy);
       else if (existing && !adopting && isApplied(pass, application, existing)) result = existing;
       else result = await applyOver(pass, application, existing, adopting).catch(retract);
       const child = result && (await pass.present(kind, result));
@@ -117,8 +117,9 @@ export class Children {
     for (const kind of pass.wiring.controller.owns) {
       const undeclared = (key: string): boolean => !this.#declared.has(`${resourceName(kind)} ${key}`);
       for (const child of cachedChildren(pass, pass.view(kind, "owns"), undeclared)) {
-        if (policyOf(child) !== "applied") continue;
-        if (wasWrittenBy(child, pass.wiring.manager)) await remove(pass, kind, child, "pruned");
+        if (!wasWrittenBy(child, pass.wiring.manager)) continue;
+        if (policyOf(child) === "applied") await remove(pass, kind, child, "pruned");
+        else if (policyOf(child) === "created" && namesOldVersion(pass, child)) await this.#keepMarked(kind, child, "created");
       }
     }
   }
@@ -184,7 +185,7 @@ export class Children {
     };
   }
 
-  async #keepMarked({ kind }: Application, child: Stored, policy: Policy): Promise<Stored | undefined> {
+  async #keepMarked(kind: Kind, child: Stored, policy: Policy): Promise<Stored | undefined> {
     const { namespace, labels, annotations, ownerReferences = [] } = child.metadata;
     const marks = marked(this.#pass, { namespace, ownerReferences }, policy);
     const holds = (have: ObjectMeta["labels"], want: ObjectMeta["labels"] = {}): boolean =>
@@ -193,7 +194,8 @@ export class Children {
       policyOf(child) === policy &&
       holds(labels, marks.labels) &&
       holds(annotations, marks.annotations) &&
-      ownerReferences.length === (marks.ownerReferences?.length ?? 0);
+      ownerReferences.length === (marks.ownerReferences?.length ?? 0) &&
+      !namesOldVersion(this.#pass, child);
     if (intact) return child;
     return remark(this.#pass, kind, child, {
       labels: marks.labels,
@@ -201,6 +203,12 @@ export class Children {
       ownerReferences: marks.ownerReferences ?? [],
     });
   }
+}
+
+/** The garbage collector never finds an owner in a version that is no longer served, and so keeps the child. */
+function namesOldVersion({ parent, wiring }: Pass, { metadata }: Stored): boolean {
+  const { apiVersion } = wiring.controller.kind;
+  return metadata.ownerReferences?.some((owner) => owner.uid === parent.metadata.uid && owner.apiVersion !== apiVersion) ?? false;
 }
 
 function identify(kind: Kind, address: Address): string {

@@ -107,7 +107,13 @@ async function examine(
     trials: [...inquiry.results.values()],
     untried: inquiry.untried,
     waived: settings.waive,
-    unusedPermissions: clean && grants && stage.usage.unused(grants),
+    // Setpoint's Leases are for replicas, and a trial has one.
+    unusedPermissions:
+      clean &&
+      grants &&
+      stage.usage
+        .unused(grants)
+        .filter(({ resource }) => !(subject.native && resource.startsWith("leases."))),
     masked: laboratory.base?.masks ?? [],
     workloads: stage.hasNodes ? "nodes" : "stand-in",
     notes: notes.filter((note) => typeof note === "string"),

@@ -1,3 +1,4 @@
+import { DEPLOY_MANAGER } from "../../../packaging/deploy/inventory.ts";
 import { identityOf } from "../../../packaging/olm/render.ts";
 import type { Intent } from "../../../runtime/children/intent.ts";
 import { sameJson } from "../../../wire/object.ts";
@@ -67,9 +68,12 @@ export function claimOf(
   // People make an account beforehand, to give it pull secrets or a cloud identity.
   if (owner === undefined && intent.kind === "ServiceAccount") return "share";
   if (mayAdopt || owner?.endsWith(`/${record.package}`)) return "adopt";
+  const adoption = "and then allow adoption (--adopt, or spec.adopt).";
+  if (owner === undefined && live.metadata.managedFields?.some(({ manager }) => manager === DEPLOY_MANAGER))
+    return {
+      problem: `${id} was made by "setpoint deploy": run that with --remove, which keeps the data, ${adoption}`,
+    };
   const whose =
-    owner === undefined ? "was not made by Setpoint" : `was left by the installation ${oneLine(owner)}`;
-  return {
-    problem: `${id} exists, and ${whose}: remove whatever manages it, and then allow adoption (--adopt, or spec.adopt).`,
-  };
+    owner === undefined ? "is no installation's" : `was left by the installation ${oneLine(owner)}`;
+  return { problem: `${id} exists, and ${whose}: remove whatever manages it, ${adoption}` };
 }

@@ -4,8 +4,9 @@ import { pathToFileURL } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { folderWith, ROOT, start } from "../src/cli/fixtures/cli.ts";
 import { shippedOperators } from "../src/cli/load/shipped.ts";
-import { Deployment } from "../src/kinds/index.ts";
+import { Deployment, Pod } from "../src/kinds/index.ts";
 import { eventually, testCluster } from "../src/testing/index.ts";
+import { readYaml } from "../src/wire/yaml.ts";
 
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
@@ -97,36 +98,46 @@ async function shippedOperatorsWorkByName(project, setpoint) {
     expect(await run(project, setpoint, "manifests", name)).toContain(`group: ${name}.setpoint.dev`);
   }
   expect(await run(project, setpoint, "build", "etcd", "--base", "local")).toMatch(/etcd-operator.*@sha256:/);
+
+  const crds = await run(project, setpoint, "manifests", "etcd", "--only", "crds", "-o", "json");
+  await cluster.install(...JSON.parse(crds).items);
+  const { name, client } = await cluster.namespace();
+  const etcd = start(setpoint, ["run", "etcd", "-n", name], {
+    cwd: project,
+    env: { KUBECONFIG: cluster.kubeconfig },
+  });
+  const sample = join(project, "node_modules/setpoint/operators/etcd/samples/basic.yaml");
+  await client.applyObject(readYaml(readFileSync(sample), sample)[0]);
+  expect((await eventually(() => client.get(Pod, "basic-0"))).spec.containers[0].name).toBe("etcd");
+  etcd.child.kill("SIGTERM");
+  expect((await etcd.ended).code).toBe(0);
 }
 
-test(
-  "from npm pack, the first screen runs, shipped operators load, and init stands alone",
-  LONG,
-  async () => {
-    const copy = copyOfSources();
-    symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
-    const tarball = (await run(copy, "npm", "pack", "--silent")).trim().split("\n").at(-1);
-    const { project, setpoint } = await firstScreenRunsAfterInstalling(
-      join(copy, tarball),
-      "pack.example.com",
-    );
-    await shippedOperatorsWorkByName(project, setpoint);
+test("from npm pack, the first screen and a shipped operator run, and init stands alone", LONG, async () => {
+  const copy = copyOfSources();
+  symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
+  const tarball = (await run(copy, "npm", "pack", "--silent")).trim().split("\n").at(-1);
+  const { project, setpoint } = await firstScreenRunsAfterInstalling(join(copy, tarball), "pack.example.com");
+  await shippedOperatorsWorkByName(project, setpoint);
 
-    await run(project, setpoint, "init", "made");
-    const moved = join(folder(), "my project");
-    renameSync(join(project, "made"), moved);
-    rmSync(project, { recursive: true });
-    await run(moved, "npm", ...INSTALL);
-    await run(moved, "npm", "run", "typecheck");
-    expect(await run(moved, "npm", "test")).toMatch(/2 passed/);
-  },
-);
+  await run(project, setpoint, "init", "made");
+  const moved = join(folder(), "my project");
+  renameSync(join(project, "made"), moved);
+  rmSync(project, { recursive: true });
+  await run(moved, "npm", ...INSTALL);
+  await run(moved, "npm", "run", "typecheck");
+  expect(await run(moved, "npm", "test")).toMatch(/2 passed/);
+});
 
-test("from a local git URL, the first screen runs", LONG, async () => {
+test("from a local git URL, the first screen and a shipped operator run", LONG, async () => {
   const copy = copyOfSources();
   await run(copy, "git", "init", "--quiet");
   await run(copy, "git", "add", "--all");
   const author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
   await run(copy, "git", ...author, "commit", "--quiet", "--no-verify", "--message", "Sources");
-  await firstScreenRunsAfterInstalling(`git+${pathToFileURL(copy).href}`, "git.example.com");
+  const { project, setpoint } = await firstScreenRunsAfterInstalling(
+    `git+${pathToFileURL(copy).href}`,
+    "git.example.com",
+  );
+  await shippedOperatorsWorkByName(project, setpoint);
 });
