@@ -28,7 +28,9 @@ export default defineConfig({
     // These only end a test that hangs: no test asserts on them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 3,
+    maxWorkers: 4,
+    isolate: false,
+    setupFiles: ["test/between-files.ts"],
     projects: [
       {
         extends: true,

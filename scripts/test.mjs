@@ -11,9 +11,8 @@ import { findKubectl, findPrograms, settingOf } from "../dist/testing/programs/f
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
 const VITEST = "node_modules/vitest/vitest.mjs";
-// A suite is stages, which take turns so that a shared cluster has stopped before tests start their own.
-// A stage's runs go side by side, and each is one vitest for some projects.
-const USUAL = [["unit cluster"], ["standalone"]];
+// A suite is stages, which take turns. A stage's runs go side by side, and each is one vitest for some projects.
+const USUAL = [["unit cluster", "standalone"]];
 const ON_NODES = [["e2e-first", "e2e-second"], ["e2e-alone"]];
 const SUITES = {
   "--corpus": [["corpus"]],
@@ -28,6 +27,8 @@ const SUITES = {
 const suite = Object.hasOwn(SUITES, process.argv[2]) ? process.argv[2] : undefined;
 const filters = process.argv.slice(suite ? 3 : 2);
 const env = { ...process.env, NODE_ENV: "test" };
+// Kubernetes is a third of the suite's CPU, and less with more memory.
+if (!suite) Object.assign(env, { GOGC: "400", GOMEMLIMIT: "1200MiB" });
 if (suite === "--corpus") {
   const corpus = resolve(process.env.SETPOINT_CORPUS || "../shared/corpus");
   if (!existsSync(corpus) || !statSync(corpus).isDirectory() || readdirSync(corpus).length === 0) {

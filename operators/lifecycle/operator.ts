@@ -12,6 +12,7 @@ const shelf = new Shelf();
 export default operator({
   name: "lifecycle",
   description: "Installs and upgrades operators from catalogs, with plans to approve.",
+  capabilities: "Seamless Upgrades",
   controllers: [catalogController(shelf), installationController(shelf)],
   webhooks: [installationAdmission],
   // Installations read catalogs from the memory of the replica that loaded them.

@@ -10,6 +10,7 @@ export { RateCard, Report } from "./kinds/report.ts";
 export default operator({
   name: "metering-operator",
   description: "Bills CPU, memory and storage to the custom resource and the operator behind them.",
+  capabilities: "Basic Install",
   controllers: [meters, reports],
   webhooks: [access],
   image,

@@ -219,7 +219,9 @@ test("a stranger's object is taken only when that is asked for, and an account i
   });
   expect(reasonsOf(await planFor(client, home, bundle))).toEqual(["NotOwned"]);
   await here.patch(ConfigMap, "settings", { data: { b: "" } }, { fieldManager: "setpoint-deploy" });
-  expect((await planFor(client, home, bundle)).plan.blockers[0].message).toContain('made by "setpoint deploy"');
+  expect((await planFor(client, home, bundle)).plan.blockers[0].message).toContain(
+    'made by "setpoint deploy"',
+  );
   await here.patch(ConfigMap, "settings", { data: { b: null } });
   const { record } = await changeTo(client, home, bundle, { adopt: true });
   expect((await here.get(ConfigMap, "settings")).data).toEqual({ a: "ours" });

@@ -11,7 +11,6 @@ import { readYaml, writeYaml } from "../../src/wire/yaml.ts";
 const cluster = await testCluster();
 afterAll(() => cluster.stop());
 vi.stubEnv("SETPOINT_IMAGE", "operator:1");
-afterAll(() => vi.unstubAllEnvs());
 
 const KEPT = ["configmaps", "persistentvolumeclaims", "services", "statefulsets", "pods"];
 

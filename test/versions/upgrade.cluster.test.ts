@@ -1,9 +1,16 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { controller, operator } from "../../src/index.ts";
-import { CustomResourceDefinition, ConfigMap } from "../../src/kinds/index.ts";
+import { ConfigMap, CustomResourceDefinition } from "../../src/kinds/index.ts";
 import { Log } from "../../src/runtime/log.ts";
 import { migrateStoredVersions } from "../../src/runtime/migration.ts";
-import { eventually, type TestCluster, testCluster, untilGone, untilReady, until } from "../../src/testing/index.ts";
+import {
+  eventually,
+  type TestCluster,
+  testCluster,
+  until,
+  untilGone,
+  untilReady,
+} from "../../src/testing/index.ts";
 import { sites } from "./fixtures/sites.ts";
 
 let cluster: TestCluster;
@@ -224,7 +231,14 @@ test("children that were made once name their owner in the new version, which is
 
   await namespace.run(making(v2, ["again"]));
   for (const name of ["again", "once"]) {
-    const { metadata } = await until(client, ConfigMap, name, (each) => each.metadata.ownerReferences[0].apiVersion !== v1.apiVersion);
-    expect(metadata.ownerReferences).toMatchObject([{ apiVersion: v2.apiVersion, name: "a", controller: true }]);
+    const { metadata } = await until(
+      client,
+      ConfigMap,
+      name,
+      (each) => each.metadata.ownerReferences[0].apiVersion !== v1.apiVersion,
+    );
+    expect(metadata.ownerReferences).toMatchObject([
+      { apiVersion: v2.apiVersion, name: "a", controller: true },
+    ]);
   }
 });

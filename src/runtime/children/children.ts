@@ -119,7 +119,8 @@ export class Children {
       for (const child of cachedChildren(pass, pass.view(kind, "owns"), undeclared)) {
         if (!wasWrittenBy(child, pass.wiring.manager)) continue;
         if (policyOf(child) === "applied") await remove(pass, kind, child, "pruned");
-        else if (policyOf(child) === "created" && namesOldVersion(pass, child)) await this.#keepMarked(kind, child, "created");
+        else if (policyOf(child) === "created" && namesOldVersion(pass, child))
+          await this.#keepMarked(kind, child, "created");
       }
     }
   }
@@ -208,7 +209,11 @@ export class Children {
 /** The garbage collector never finds an owner in a version that is no longer served, and so keeps the child. */
 function namesOldVersion({ parent, wiring }: Pass, { metadata }: Stored): boolean {
   const { apiVersion } = wiring.controller.kind;
-  return metadata.ownerReferences?.some((owner) => owner.uid === parent.metadata.uid && owner.apiVersion !== apiVersion) ?? false;
+  return (
+    metadata.ownerReferences?.some(
+      (owner) => owner.uid === parent.metadata.uid && owner.apiVersion !== apiVersion,
+    ) ?? false
+  );
 }
 
 function identify(kind: Kind, address: Address): string {
