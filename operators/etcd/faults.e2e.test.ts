@@ -55,7 +55,7 @@ test.concurrent("upgrades go member by member after a snapshot, and a bad one st
   await rig.change({ version: "3.4.23" });
   await rig.expectWhole();
   const events = (await client.list(Event)).items
-    .filter(({ reason }) => ["Upgrading", "BackedUp"].includes(reason))
+    .filter(({ reason }) => ["RollingOut", "BackedUp"].includes(reason))
     .sort((a, b) => Number(a.metadata.resourceVersion) - Number(b.metadata.resourceVersion));
   expect(events[0].reason).toBe("BackedUp");
   expect(events.slice(-2).map(({ message }) => message)).toEqual([

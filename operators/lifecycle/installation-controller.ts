@@ -131,13 +131,17 @@ async function finalize(installation: Installed, ctx: Ctx): Promise<Waiting | un
   const { metadata, spec } = installation;
   // Read as the manager: when the namespace is deleted, the account's rights go along with the record.
   const record = await recordOf(installation, ctx.client);
-  if (record.manager !== metadata.name || spec.onDelete === "Orphan") return undefined;
+  if (record.manager !== metadata.name || spec.deletionPolicy === "Orphan") return undefined;
   const situation = await situationOf(ctx.client, record);
   const dependents = record.removing ? [] : await dependentsOf(ctx.client, situation);
   ctx.requeueAfter("2s");
   if (dependents.length > 0)
     return ctx.waiting("Needed", `${dependents.join(", ")} need it: uninstall those first.`);
-  const removal = await uninstall(ctx.as(spec.serviceAccountName), situation, spec.onDelete === "DeleteData");
+  const removal = await uninstall(
+    ctx.as(spec.serviceAccountName),
+    situation,
+    spec.deletionPolicy === "Delete",
+  );
   if ("waiting" in removal) return ctx.waiting("Finalizing", removal.waiting);
   for (const warning of removal.warnings) ctx.event("Uninstalled", warning, "Warning");
   return undefined;

@@ -20,14 +20,14 @@ export async function ensureDependencies(
     const name = existing?.metadata.name ?? childName(entry.package);
     names.push(name);
     if (existing) continue;
-    const targetNamespaces = dependencyTargets(entry, metadata.namespace ?? "", spec.targetNamespaces);
+    const watchNamespaces = dependencyTargets(entry, metadata.namespace ?? "", spec.watchNamespaces);
     // An operator that an upgrade brings in is all new permissions.
     const approval = status?.version && spec.approval === "NewPermissions" ? "Manual" : spec.approval;
     const wanted = { package: entry.package, catalog: catalog.name, version: entry.version };
     await client
       .create(Installation, {
         metadata: { name },
-        spec: { ...wanted, serviceAccountName, targetNamespaces, approval, audit, timeout, settle },
+        spec: { ...wanted, serviceAccountName, watchNamespaces, approval, audit, timeout, settle },
       })
       .catch((error: unknown) => (isApiError(error, 409) ? undefined : Promise.reject(error)));
   }

@@ -53,7 +53,7 @@ export const Installation = resource({
     channel: name().optional(),
     version: name().optional().describe("A version or a range. Naming the previous version rolls back"),
     ignoreEdges: z.boolean().optional().describe("Allows any version, whatever the channel says may follow"),
-    targetNamespaces: z
+    watchNamespaces: z
       .array(z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/))
       .max(200)
       .optional()
@@ -64,7 +64,11 @@ export const Installation = resource({
       .default("NewPermissions")
       .describe("Which plans wait for approval: changes that gain permissions, all, or none"),
     approved: z.string().max(64).optional().describe("The id of the plan that may go ahead"),
-    waivers: z.array(name()).max(500).optional().describe("The ids of breaking CRD changes to accept"),
+    acceptedCrdChanges: z
+      .array(name())
+      .max(500)
+      .optional()
+      .describe("The ids of breaking CRD changes to accept"),
     audit: z
       .object({
         failOn: z.enum(SEVERITIES).default("high"),
@@ -76,9 +80,9 @@ export const Installation = resource({
     timeout: field.duration().default("5m").describe("How long a change has to become healthy"),
     settle: field.duration().default("10s").describe("How long an upgrade must then stay healthy"),
     retry: z.int().min(0).optional().describe("Raise it to try again what was rolled back"),
-    onDelete: z
-      .enum(["KeepData", "DeleteData", "Orphan"])
-      .default("KeepData")
+    deletionPolicy: z
+      .enum(["Retain", "Delete", "Orphan"])
+      .default("Retain")
       .describe("Whether deleting this removes the operator, also its CRDs and their objects, or nothing"),
   }),
   status: z.object({

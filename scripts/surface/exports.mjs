@@ -14,11 +14,16 @@ const compilerOptions = {
 export function exportReports() {
   const entries = extract().map(({ name, report }) => ({ name, all: declarationsIn(report) }));
   const exported = entries.flatMap(({ all }) => all.filter(({ isExported }) => isExported));
-  const known = new Set(exported.map(({ name }) => name));
+  // By its text, since a private type may have the name of another path's export.
+  const plain = ({ text }) => text.replace(/^export /, "").replace(/(?<=\w)_\d+\b/g, "");
+  const known = new Set(exported.map(plain));
   const kinds = new Set(entries.find(({ name }) => name === "kinds").all.map(({ name }) => name));
   // A name that clashes gets a number.
-  const isHidden = ({ name }) => !known.has(name) && !kinds.has(name.replace(/_\d+$/, ""));
-  const hidden = entries.flatMap(({ all }) => all.filter(isHidden));
+  const isHidden = (each) => !known.has(plain(each)) && !kinds.has(each.name.replace(/_\d+$/, ""));
+  // Namespaces only list names.
+  const hidden = entries.flatMap(({ all }) =>
+    all.filter((each) => isHidden(each) && !each.text.startsWith("declare namespace ")),
+  );
   const reports = {
     "referenced.txt": [...new Set(hidden.map(({ text }) => text))].sort((a, b) => (a < b ? -1 : 1)),
   };
@@ -45,7 +50,8 @@ function declarationsIn(report) {
         /^(?:export )?(?:declare )?(?:abstract )?(?:(?:interface|type|class|function|const|namespace) |\{ )(\w+)/.exec(
           text,
         )?.[1];
-      const isExported = text.startsWith("export ") || report.includes(`\nexport { ${name} `);
+      const isExported =
+        /^(export |declare namespace field )/.test(text) || report.includes(`\nexport { ${name} `);
       return name ? { name, text, isExported, isBare: block.startsWith("// @public (undocumented)") } : [];
     });
 }

@@ -14,13 +14,7 @@ export {
 } from "./install/managed.ts";
 export { needsApproval, type Plan, type Proposal, type Settings } from "./install/plan/plan.ts";
 export { type Candidate, propose } from "./install/plan/propose.ts";
-export {
-  type InstallRecord,
-  readRecord,
-  type Site,
-  StoredRecord,
-  serveRecords,
-  writeRecord,
-} from "./install/record/record.ts";
+export { type InstallRecord, type Site } from "./install/record/record.ts";
+export { readRecord, StoredRecord, serveRecords, writeRecord } from "./install/record/store.ts";
 export { dependencyTargets, dependentsOf, type Situation, situationOf } from "./install/situation.ts";
 export { uninstall } from "./install/uninstall.ts";

@@ -44,7 +44,7 @@ export function volumeSettings(sizes: { readonly least: string; readonly usual: 
     className: z
       .string()
       .max(253)
-      .regex(/^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$/)
+      .regex(/^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$/)
       .optional()
       .describe("For volumes made from now on"),
   };

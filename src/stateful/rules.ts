@@ -8,7 +8,7 @@ export function nameRule(longest: number): CelRule {
   };
 }
 
-/** A rule that `spec.storage.size` does not fall. One that was never granted, by `status.volumeSize`, can be taken back. */
+/** A rule that `spec.storage.size` does not fall. A rise that `status.volumeSize` shows was not granted can be taken back. */
 export function volumeRule(): CelRule {
   const reaches = (floor: string): string =>
     `!quantity(self.spec.storage.size).isLessThan(quantity(${floor}))`;

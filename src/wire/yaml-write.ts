@@ -3,7 +3,8 @@ import { isRecord } from "./object.ts";
 import { resolvePlain } from "./yaml-scalars.ts";
 
 /** Characters that YAML forbids, takes for line breaks, or that a terminal would act on. Tab and LF aside. */
-const UNPRINTABLE = /[^\t\n -~\u00a0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\u{10000}-\u{10ffff}]/u;
+const UNPRINTABLE =
+  /[^\t\n -~\u00a0-\u061b\u061d-\u200d\u2010-\u2027\u202f-\u2065\u206a-\ud7ff\ue000-\ufefe\uff00-\ufffd\u{10000}-\u{10ffff}]/u;
 const SYNTAX = /^[\s,[\]{}#&*!|>'"%@`]|^[-?:](\s|$)|^(---|\.\.\.)|[\t\n]|:\s|\s#|[\s:]$/;
 /** Text to kubectl, but dates, base-60 numbers, huge numbers and special keys to other readers. */
 const TYPED_ELSEWHERE =

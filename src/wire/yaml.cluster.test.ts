@@ -105,3 +105,7 @@ test("kubectl and the reader both read back whatever is written", () => {
   expect(ours(written)).toEqual(spec);
   expect(theirs(written)).toEqual(spec);
 });
+
+test("characters that reorder a terminal's text are written as escapes", () => {
+  expect(writeYaml([{ a: "x\u202ey\u2066\nz" }])).toBe('a: "x\\u202ey\\u2066\\nz"\n');
+});

@@ -79,7 +79,7 @@ test("the RBAC printed from a real audit log serves the same work again, and lit
 
   const { code, stdout, stderr } = await setpoint([
     "audit",
-    "--audit-log",
+    "--server-log",
     plane.auditLog,
     "--user",
     "home/web",

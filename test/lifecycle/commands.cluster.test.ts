@@ -10,7 +10,7 @@ import {
   Secret,
 } from "../../src/kinds/index.ts";
 import { OperatorCondition } from "../../src/lifecycle/install/apply/condition.ts";
-import { StoredRecord } from "../../src/lifecycle/install/record/record.ts";
+import { StoredRecord } from "../../src/lifecycle/install/record/store.ts";
 import { until, untilGone } from "../../src/testing/index.ts";
 import { readObjects } from "../../src/wire/yaml.ts";
 import { catalogText, product, READ_SECRETS } from "./fixtures/bundles.ts";

@@ -12,7 +12,7 @@ import {
 } from "../../src/kinds/index.ts";
 import { advance, packageLabels, readRecord, situationOf, uninstall } from "../../src/lifecycle/index.ts";
 import { OperatorCondition } from "../../src/lifecycle/install/apply/condition.ts";
-import { StoredRecord } from "../../src/lifecycle/install/record/record.ts";
+import { StoredRecord } from "../../src/lifecycle/install/record/store.ts";
 import { eventually, untilReady } from "../../src/testing/index.ts";
 import { changeTo, finished, planFor } from "./fixtures/installing.ts";
 import { installingCluster } from "./fixtures/shared.ts";
@@ -104,12 +104,14 @@ test("Upgradeable=False holds an upgrade, unless it is overridden", async () => 
   expect((await next()).plan).toMatchObject({ blockers: [], newPermissions: [] });
 });
 
-test("a CRD change is blocked if it touches stored objects, and each finding needs its own waiver", async () => {
+test("a CRD change is blocked if it touches stored objects, and each finding must be accepted alone", async () => {
   const { shop, home, here } = await scene();
   await changeTo(client, home, shop.bundle("1.0.0"));
   const narrower = shop.bundle("2.0.0", { fields: { size: { type: "integer", maximum: 3 } } });
-  const verdicts = async (waivers?: string[]) =>
-    (await planFor(client, home, narrower, { waivers })).plan.crdChanges.map(({ verdict }) => verdict);
+  const verdicts = async (acceptedCrdChanges?: string[]) =>
+    (await planFor(client, home, narrower, { acceptedCrdChanges })).plan.crdChanges.map(
+      ({ verdict }) => verdict,
+    );
   expect(await verdicts()).toEqual(["harmless", "harmless"]);
   await here.create(shop.Thing, { metadata: { name: "a" }, spec: { size: 5 } });
   expect(await verdicts()).toEqual(["harmless", "blocked"]);
@@ -117,13 +119,13 @@ test("a CRD change is blocked if it touches stored objects, and each finding nee
   const blocked = await planFor(client, home, narrower);
   await expect(blocked.start()).rejects.toThrow("would break stored objects");
   const ids = blocked.plan.crdChanges.map(({ id }) => id);
-  expect(await verdicts(ids.slice(1))).toEqual(["blocked", "waived"]);
-  expect((await planFor(client, home, narrower, { waivers: ids })).plan.blockers).toEqual([]);
+  expect(await verdicts(ids.slice(1))).toEqual(["blocked", "accepted"]);
+  expect((await planFor(client, home, narrower, { acceptedCrdChanges: ids })).plan.blockers).toEqual([]);
 
   const dropped = shop.bundle("2.0.0", { versions: ["v2"] });
-  const waivers = (await planFor(client, home, dropped)).plan.crdChanges.map(({ id }) => id);
-  expect((await planFor(client, home, dropped, { waivers })).plan.blockers[0].message).toContain(
-    "No waiver can allow that",
+  const acceptedCrdChanges = (await planFor(client, home, dropped)).plan.crdChanges.map(({ id }) => id);
+  expect((await planFor(client, home, dropped, { acceptedCrdChanges })).plan.blockers[0].message).toContain(
+    "That cannot be accepted",
   );
 });
 
@@ -175,17 +177,17 @@ test("two installations share a CRD only if they agree on it and watch different
   const { shop, home, here, site } = await scene();
   const other = await namespace();
   const [v1, v2] = [shop.bundle("1.0.0"), shop.bundle("2.0.0", { versions: ["v1", "v2"] })];
-  await changeTo(client, home, v1, { targetNamespaces: [home] });
+  await changeTo(client, home, v1, { watchNamespaces: [home] });
   expect((await planFor(client, other, v1)).plan.blockers[0].message).toContain(
     "both would act on its objects",
   );
   expect(
-    (await planFor(client, other, v2, { targetNamespaces: [other], adopt: true })).plan.blockers[0].message,
+    (await planFor(client, other, v2, { watchNamespaces: [other], adopt: true })).plan.blockers[0].message,
   ).toContain("wants it otherwise");
-  const second = await changeTo(client, other, v1, { targetNamespaces: [other] });
+  const second = await changeTo(client, other, v1, { watchNamespaces: [other] });
   await changeTo(client, home, v2);
   expect(await advance(client, second.record)).toMatchObject({ state: "healthy", repaired: [] });
-  expect(reasonsOf(await planFor(client, home, v2, { targetNamespaces: [] }))).toEqual(["NotOwned"]);
+  expect(reasonsOf(await planFor(client, home, v2, { watchNamespaces: [] }))).toEqual(["NotOwned"]);
 
   for (const place of [home, other])
     await client.create(shop.Thing, { metadata: { name: "a", namespace: place } });

@@ -250,7 +250,9 @@ test("nobody gets an account's rights without being able to impersonate it", asy
   await expect(
     tenant.patch(Installation, "mine", { spec: { serviceAccountName: "strong" } }),
   ).rejects.toThrow(refusal);
-  await here.patch(Installation, "mine", { spec: { serviceAccountName: "strong", onDelete: "Orphan" } });
+  await here.patch(Installation, "mine", {
+    spec: { serviceAccountName: "strong", deletionPolicy: "Orphan" },
+  });
   await expect(tenant.patch(Installation, "mine", { spec: { approved: "anything" } })).rejects.toThrow(
     refusal,
   );

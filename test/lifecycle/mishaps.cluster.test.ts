@@ -44,7 +44,7 @@ test("a webhook with no Pod behind it is not registered, and does not block the 
   const guarding = (version, image?) => shop.bundle(version, { webhooks: ["validate"], edit, image });
   const hooks = async () =>
     (await client.list(ValidatingWebhookConfiguration, { labels: packageLabels(shop.name) })).items;
-  const settings = { targetNamespaces: [home] };
+  const settings = { watchNamespaces: [home] };
   const broken = await advance(
     client,
     await (await planFor(client, home, guarding("1.0.0", "broken"), settings)).start(),
@@ -104,7 +104,7 @@ test("an approval of another plan stops even one that needs none", async () => {
 test("a dependency that serves other namespaces is not taken from them", async () => {
   const { shop, home } = await scene();
   const [base, other] = [newProduct("base").bundle("1.0.0"), await namespace()];
-  await changeTo(client, home, base, { targetNamespaces: [other] });
+  await changeTo(client, home, base, { watchNamespaces: [other] });
   const flags = [
     "-n",
     home,
@@ -149,7 +149,7 @@ test("an altered record does not let an uninstall delete another package's data"
   const [bank, vault] = [newProduct("bank"), await namespace()];
   const { record: theirs } = await changeTo(client, vault, bank.bundle("1.0.0"));
   await client.create(bank.Thing, { metadata: { name: "precious", namespace: home } });
-  const { record } = await changeTo(client, home, shop.bundle("1.0.0"), { targetNamespaces: [home] });
+  const { record } = await changeTo(client, home, shop.bundle("1.0.0"), { watchNamespaces: [home] });
   const altered = await writeRecord(client, {
     ...record,
     objects: [...record.objects, ...theirs.objects],

@@ -265,15 +265,15 @@ test("a version that the cluster does not serve yet is planned from converted ob
 import { controller, operator, resource, z } from "setpoint";
 import { ConfigMap } from "setpoint/kinds";
 const common = { group: "${GROUP}", kind: "Note", status: z.object({ step: z.string() }) };
-const Note = resource({ ...common, version: "v2", spec: z.object({ words: z.array(z.string()) }), previous: {
+const Note = resource({ ...common, version: "v2", spec: z.object({ words: z.array(z.string()) }), status: z.object({ step: z.array(z.string()) }), previous: {
   resource: resource({ ...common, version: "v1", spec: z.object({ text: z.string() }) }),
-  up: ({ spec }) => ({ spec: { words: spec.text.split(" ") } }),
-  down: ({ spec }) => ({ spec: { text: spec.words.join(" ") } }),
+  up: ({ spec, status }) => ({ spec: { words: spec.text.split(" ") }, status: { step: status.step?.split(" ") } }),
+  down: ({ spec, status }) => ({ spec: { text: spec.words.join(" ") }, status: { step: status.step?.join(" ") } }),
 } });
 export default operator({ name: "notes", controllers: [controller(Note, { owns: [ConfigMap], finalize() {}, async reconcile({ spec }, ctx) {
   await ctx.apply(ConfigMap, { metadata: { name: "first" }, data: { word: spec.words[0] } });
   await ctx.client.patch(Note, "a", { metadata: { labels: { seen: "yes" } } });
-  ctx.status({ step: (await ctx.client.get(Note, "a")).spec.words[0] });
+  ctx.status({ step: (await ctx.client.get(Note, "a")).spec.words });
 } })] });`;
   const { crds, objects } = await json(text);
   expect(crds).toMatchObject([{ state: "unserved", readAs: "v1" }]);
@@ -287,7 +287,7 @@ export default operator({ name: "notes", controllers: [controller(Note, { owns: 
   const { code, stdout } = await plan(text);
   expect([code, stdout]).toEqual([
     0,
-    expect.stringMatching(/read as v1.*data\.word: "hello".*status\.step: "hello"/s),
+    expect.stringMatching(/read as v1.*data\.word: "hello".*status\.step: \["hello"\]/s),
   ]);
   expect(stdout).not.toMatch(/spec\.(text|words)|openAPIV3Schema/);
 });

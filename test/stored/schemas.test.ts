@@ -10,9 +10,9 @@ import { reportSchema } from "../../operators/prometheus/exchange/report.ts";
 import { trustSchema } from "../../src/stateful/trust.ts";
 
 /** A line for each field: its path, whether it may be absent, and its type. */
-function fieldsOf({ properties = {}, required = [], items, description: _, ...rest }, path = "") {
+function fieldsOf({ properties = {}, required = [], items, ...rest }, path = "") {
   return [
-    `${path || "."} ${JSON.stringify(rest)}`,
+    `${path || "."} ${JSON.stringify({ ...rest, description: undefined })}`,
     ...(items ? fieldsOf(items, `${path}[]`) : []),
     ...Object.entries(properties).flatMap(([name, field]) =>
       fieldsOf(field, `${path}.${name}${required.includes(name) ? "" : "?"}`),

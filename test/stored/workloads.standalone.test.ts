@@ -44,7 +44,7 @@ test.each([
   const first = new Map();
   for (const { body } of upToWorkload.filter(({ body }) => body?.kind).reverse())
     first.set(`${body.kind} ${body.metadata.name}`, body);
-  const objects = [...first.keys()].sort().map((key) => first.get(key));
+  const objects = [...first.keys()].sort((a, b) => (a < b ? -1 : 1)).map((key) => first.get(key));
   // The hash covers the namespace and the UID, so its recipe is held still in place of its value.
   const applied = objects.filter(({ metadata }) => metadata.annotations[INTENT].startsWith("applied:"));
   expect(applied.length).toBeGreaterThan(0);

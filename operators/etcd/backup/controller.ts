@@ -1,4 +1,4 @@
-import { conditionOf, controller, TerminalError, type z } from "setpoint";
+import { conditionOf, controller, type z } from "setpoint";
 import { PersistentVolumeClaim, Pod } from "setpoint/kinds";
 import {
   bytesOf,

@@ -17,7 +17,7 @@ test("an EtcdBackup goes only once its object has gone", () => {
     done("1", { s3: { ...s3, bucket: "earlier" } }),
     done("0", { key: "-/0" }),
   ];
-  expect(expired(done("4", { oldestKept: "a/3" }), ...others)).toEqual(["2"]);
+  expect(expired(done("4", { oldestKeptKey: "a/3" }), ...others)).toEqual(["2"]);
   expect(expired(done("4"), ...others)).toEqual([]);
 });
 

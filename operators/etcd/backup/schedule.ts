@@ -58,8 +58,8 @@ export function expiredOf(series: readonly EtcdBackup[]): EtcdBackup[] {
   const done = series.filter(({ status }) => status?.completedAt);
   const [newest] = done;
   if (!newest) return [];
-  const { oldestKept = "", s3 } = newest.status ?? {};
-  const folder = oldestKept.slice(0, oldestKept.lastIndexOf("/") + 1);
+  const { oldestKeptKey = "", s3 } = newest.status ?? {};
+  const folder = oldestKeptKey.slice(0, oldestKeptKey.lastIndexOf("/") + 1);
   return series.slice(series.indexOf(newest) + 1).filter((backup) => {
     const { completedAt, claim, key = "", s3: place } = backup.status ?? {};
     if (!completedAt) return true;
@@ -68,7 +68,7 @@ export function expiredOf(series: readonly EtcdBackup[]): EtcdBackup[] {
       place?.endpoint === s3?.endpoint &&
       place?.bucket === s3?.bucket &&
       key.startsWith(folder) &&
-      key < oldestKept
+      key < oldestKeptKey
     );
   });
 }

@@ -96,12 +96,7 @@ async function change(act: Act, means: Means): Promise<unknown> {
       return claim && ctx.client.patch(PersistentVolumeClaim, name, { metadata });
     }
     case "snapshot":
-      return requestBackup(
-        cluster,
-        act.name,
-        { series: "upgrade", keep: cluster.spec.upgradeSnapshots },
-        ctx,
-      );
+      return requestBackup(cluster, act.name, { series: "upgrade", keep: cluster.spec.upgradeBackups }, ctx);
     default:
       return undefined;
   }

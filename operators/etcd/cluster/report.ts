@@ -1,6 +1,6 @@
 // Status, conditions and metrics. What goes into the status must hold still while nothing happens.
 import { formatSelector, gauge, type StatusChange } from "setpoint";
-import { bytesOf, quantityOf, runsOrProblem } from "setpoint/stateful";
+import { quantityOf, runsOrProblem } from "setpoint/stateful";
 import { conditionsOf } from "../decide/conditions.ts";
 import { isHealthy, isInPlace, troubleOf, votersOf } from "../decide/facts.ts";
 import type { Member, State } from "../decide/state.ts";
@@ -8,7 +8,6 @@ import type { EtcdCluster } from "../kinds/cluster.ts";
 import { clientHost, clientName, PORTS } from "../names.ts";
 import { isAtLeast } from "../versions.ts";
 import type { Ctx } from "./context.ts";
-import type { Sight } from "./observe.ts";
 
 const HELP = {
   replicas_wanted: "Members that the spec asks for.",

@@ -1,6 +1,6 @@
 // What members need around them: certificates, Services, a disruption budget and room on their volumes.
 import { type PersistentVolumeClaim, PodDisruptionBudget, Service } from "setpoint/kinds";
-import { type Certificates, certificates, growVolumes, quantityOf } from "setpoint/stateful";
+import { type Certificates, certificates, growVolumes } from "setpoint/stateful";
 import { votersOf } from "../decide/facts.ts";
 import { wantedVolume } from "../decide/space.ts";
 import type { State } from "../decide/state.ts";

@@ -59,14 +59,14 @@ export function rollOn(state: State): Step | undefined {
   const message = `Moving leadership away from ${member.name}.`;
   return (
     preparation(state, target) ??
-    (away ? { reason: "Upgrading", message, acts: [away] } : restart(state, member, target))
+    (away ? { reason: "RollingOut", message, acts: [away] } : restart(state, member, target))
   );
 }
 
 function restart({ ledger }: State, { name }: Member, settings: Settings): Step {
   const next = withChange(ledger, name, { settings, proven: false });
   const message = `Restarting ${name} on etcd ${settings.version} with the new settings.`;
-  return { reason: "Upgrading", message, acts: [record(next, { snapshot: undefined })] };
+  return { reason: "RollingOut", message, acts: [record(next, { snapshot: undefined })] };
 }
 
 function preparation(state: State, target: Settings): Step | undefined {
@@ -76,8 +76,7 @@ function preparation(state: State, target: Settings): Step | undefined {
 function snapshot(state: State, target: Settings): Step | undefined {
   const { ledger, spec, backups, now, place } = state;
   const known = [ledger.settled, ...votersOf(state).map(({ settings }) => settings)];
-  if (spec.upgradeSnapshots === 0 || known.some((each) => same(riskOf(each), riskOf(target))))
-    return undefined;
+  if (spec.upgradeBackups === 0 || known.some((each) => same(riskOf(each), riskOf(target)))) return undefined;
   const backup = backups.find(({ name }) => name === ledger.snapshot);
   if (backup?.done && now - backup.done.time < FRESH) return undefined;
   const reason = "TakingSnapshot";
@@ -87,8 +86,8 @@ function snapshot(state: State, target: Settings): Step | undefined {
     return { reason, message: `Taking the backup ${name} before the upgrade.`, acts };
   }
   if (!backup.problem) return { reason, message: `Waiting for the backup ${backup.name}.` };
-  const message = `The upgrade waits for the backup ${backup.name}, unless spec.upgradeSnapshots is 0: ${backup.problem}`;
-  return { reason: "SnapshotFailed", message, manner: "blocked" };
+  const message = `The upgrade waits for the backup ${backup.name}, unless spec.upgradeBackups is 0: ${backup.problem}`;
+  return { reason: "UpgradeBackupFailed", message, manner: "blocked" };
 }
 
 /** etcd must first agree to a downgrade, and rewrite every member's storage for it. */

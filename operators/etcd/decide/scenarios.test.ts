@@ -41,7 +41,7 @@ test("a snapshot that fails holds the upgrade back, and one that has gone stale 
   world.change({ version: "3.5.17" });
   world.reconcile();
   world.backups[0].problem = "access denied";
-  expect(world.reconcile()).toMatchObject({ reason: "SnapshotFailed", manner: "blocked" });
+  expect(world.reconcile()).toMatchObject({ reason: "UpgradeBackupFailed", manner: "blocked" });
   world.change({ version: "3.5.16" });
   pass(world, 4000);
   world.change({ version: "3.5.17" });

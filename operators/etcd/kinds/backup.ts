@@ -12,7 +12,7 @@ export const backupFacts = z.object({
   size: z.int(),
   sha256: z.string(),
   lineage: z.string(),
-  oldestKept: z.string().describe("Earlier keys of its series were deleted"),
+  oldestKeptKey: z.string().describe("Earlier keys of its series were deleted"),
 });
 
 export const EtcdBackup = resource({

@@ -60,7 +60,7 @@ const spec = z.object({
       keep: z.int().min(1).max(1000).default(7).describe("How many scheduled backups"),
     })
     .optional(),
-  upgradeSnapshots: z
+  upgradeBackups: z
     .int()
     .min(0)
     .max(100)

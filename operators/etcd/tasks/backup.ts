@@ -41,7 +41,7 @@ async function backUp({ host, s3, key = "", keep }: BackupInput): Promise<Backup
   const bucket = openBucket(s3);
   const result = finished(await bucket.upload(key, snapshot()));
   try {
-    return keep ? { ...result, oldestKept: await prune(bucket, key, keep) } : result;
+    return keep ? { ...result, oldestKeptKey: await prune(bucket, key, keep) } : result;
   } catch (error) {
     return { ...result, warning: `Older backups were not deleted: ${(error as Error).message}` };
   }

@@ -18,7 +18,7 @@ export interface BackupResult {
   readonly version: string;
   readonly size: number;
   readonly sha256: string;
-  readonly oldestKept?: string;
+  readonly oldestKeptKey?: string;
   readonly warning?: string;
 }
 

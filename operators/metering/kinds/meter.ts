@@ -1,5 +1,5 @@
 import { field, type ObjectOf, resource, z } from "setpoint";
-import { durationWithin, nameRule, podSettings, sizeFrom, volumeRule } from "setpoint/stateful";
+import { durationWithin, nameRule, podSettings, sizeFrom } from "setpoint/stateful";
 
 const GROUP = { group: "metering.setpoint.dev", version: "v1" } as const;
 
@@ -49,7 +49,6 @@ export const Meter = resource({
   }),
   rules: [
     nameRule(40),
-    volumeRule(),
     {
       rule: "self.spec.keep.minutes <= self.spec.keep.hours && self.spec.keep.hours <= self.spec.keep.days",
       message: "finer data cannot be kept for longer than coarser",

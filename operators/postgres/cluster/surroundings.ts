@@ -3,8 +3,6 @@ import {
   ConfigMap,
   PodDisruptionBudget,
   type PolicyRule,
-  Role,
-  RoleBinding,
   Secret,
   Service,
   ServiceAccount,

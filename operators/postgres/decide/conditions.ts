@@ -77,7 +77,7 @@ function spread({ members }: State): Condition | null {
   const voters = members.filter((each) => isVoter(each) && each.node);
   const crowded = voters.filter((one) => voters.some((other) => other !== one && other.node === one.node));
   if (voters.length < 2) return null;
-  if (crowded.length === 0) return { status: true, reason: "OnSeparateNodes" };
+  if (crowded.length === 0) return { status: true, reason: "OnePerNode" };
   const told = crowded.map(({ name, node }) => `${name} is on ${node}`).join(", ");
-  return { status: false, reason: "SharedNode", message: `${told}. To move one, delete its volume claim.` };
+  return { status: false, reason: "NodeShared", message: `${told}. To move one, delete its volume claim.` };
 }

@@ -95,7 +95,7 @@ export function add(state: State): Step | undefined {
     parameters,
   };
   return {
-    reason: "AddingInstance",
+    reason: "AddingMember",
     message: `Adding ${entry.name} as a ${needsVoter ? "standby" : "reader, for the load"}.`,
     acts: [record(state, { next: ledger.next + 1, instances: [...ledger.instances, entry] })],
   };
@@ -137,7 +137,7 @@ export function remove(state: State): Step | undefined {
   const { name: member, phase } = gone;
   const instances = ledger.instances.filter(({ name }) => name !== member);
   return {
-    reason: "RemovingInstance",
+    reason: "RemovingMember",
     message: `Removing ${member}, and ${phase === "setAside" ? "keeping" : "deleting"} its volume.`,
     acts: [
       { do: phase === "setAside" ? "setAside" : "deleteVolume", member },
@@ -153,7 +153,7 @@ export function awaitInstances(state: State): Step | undefined {
   // Readers come and go with the load, and the cluster is no less ready for it.
   if (unwell.length > 0)
     return {
-      reason: "InstancesNotReady",
+      reason: "MembersNotReady",
       message: troublesOf(unwell),
       manner: unwell.every(({ reader }) => reader) ? "routine" : undefined,
     };

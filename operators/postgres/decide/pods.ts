@@ -51,7 +51,7 @@ export function tendPods(state: State): Step | undefined {
   const acts = state.members.flatMap((member) => actOn(state, member) ?? []);
   const told = acts.map((act) => `${act.do === "start" ? "Starting" : "Stopping"} ${act.member}.`);
   return acts.length > 0
-    ? { reason: "StartingInstances", message: told.join(" "), acts, quiet: true }
+    ? { reason: "MemberStarting", message: told.join(" "), acts, quiet: true }
     : undefined;
 }
 

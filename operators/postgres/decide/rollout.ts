@@ -18,13 +18,13 @@ function isSettled(state: State, member: Member): boolean {
 function update(state: State, { name }: Member, launch = state.wanted.launch): Step {
   const { ledger, wanted } = state;
   const acts = [record(state, withEntry(ledger, name, { launch, parameters: wanted.parameters }))];
-  return { reason: "Updating", message: `Updating ${name}.`, acts };
+  return { reason: "RollingOut", message: `Updating ${name}.`, acts };
 }
 
 function restart(state: State, { name, report }: Member): Step {
   const acts = [record(state, withEntry(state.ledger, name, { restartedAt: state.now }))];
   return {
-    reason: "Updating",
+    reason: "RollingOut",
     message: `Restarting ${name} for ${report?.parameters?.pending.join(", ")}.`,
     acts,
   };
@@ -42,7 +42,7 @@ export function mendPrimary(state: State): Step | undefined {
   const major = Number.parseInt(wanted.launch.version, 10);
   const instances = withEntry(ledger, primary.name, { launch: wanted.launch, parameters: wanted.parameters });
   return {
-    reason: "Updating",
+    reason: "RollingOut",
     message: `Updating ${primary.name}.`,
     acts: [record(state, { ...instances, major })],
   };
@@ -80,7 +80,7 @@ export function rollOut(state: State): Step | undefined {
     return { reason: "RolloutStuck", message: `${stuck}. Correct or revert the spec.`, manner: "blocked" };
   if (unsettled.length > 0) {
     const healthy = unsettled.find((each) => isHealthy(state, each));
-    return healthy && { reason: "Updating", message: `${healthy.name} is loading its settings.` };
+    return healthy && { reason: "RollingOut", message: `${healthy.name} is loading its settings.` };
   }
 
   const restarting = standbys.find(awaitsRestart);

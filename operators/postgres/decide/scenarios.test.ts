@@ -29,7 +29,7 @@ test("standbys that are down stay in the list, so commits wait", () => {
   const { listed } = world.ledger;
   strike(world, "frozen", 1, 2);
   world.now += 3600_000;
-  expect(world.settle().reason).toBe("InstancesNotReady");
+  expect(world.settle().reason).toBe("MembersNotReady");
   world.commit();
   expect([world.ledger.listed, world.acknowledged]).toEqual([listed, []]);
 });

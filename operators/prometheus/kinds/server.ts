@@ -1,5 +1,5 @@
 // What a Prometheus and an Alertmanager have in common.
-import { type CelRule, type Column, field, type ScalePaths, z } from "setpoint";
+import { type CelRule, type Column, field, z } from "setpoint";
 import { imageOverride, nameRule, podSettings, volumeSettings } from "setpoint/stateful";
 
 export function versionField(usual: string): z.ZodDefault<z.ZodString> {

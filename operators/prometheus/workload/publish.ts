@@ -1,6 +1,6 @@
 // The configuration on its way to the Pods: Secrets, and an account that may read just those.
 
-import { type PolicyRule, Role, RoleBinding, Secret, ServiceAccount } from "setpoint/kinds";
+import { type PolicyRule, Secret, ServiceAccount } from "setpoint/kinds";
 import { applyRole } from "setpoint/stateful";
 import { indexOf, type Packed, pack } from "../exchange/bundle.ts";
 import { baseName, fallbackName, labelsOf, reportName, wantedName } from "../names.ts";

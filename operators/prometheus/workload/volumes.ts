@@ -1,5 +1,5 @@
 import { PersistentVolumeClaim } from "setpoint/kinds";
-import { bytesOf, grownSize, growVolumes, quantityOf, type VolumeNeed } from "setpoint/stateful";
+import { bytesOf, grownSize, growVolumes, type VolumeNeed } from "setpoint/stateful";
 import { claimName, STORAGE_ANNOTATION } from "../names.ts";
 import type { Ctx } from "./access.ts";
 import type { Server } from "./observe.ts";

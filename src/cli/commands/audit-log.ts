@@ -7,15 +7,13 @@ import { describeGains, gainsByGrant } from "../../audit/rbac/gained.ts";
 import { grantsIn, type Holder } from "../../audit/rbac/grants.ts";
 import type { Target } from "../../audit/targets/target.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { stringifyJson } from "../../wire/json.ts";
 import type { KubeObject } from "../../wire/object.ts";
 import { writeYaml } from "../../wire/yaml.ts";
-import { oneOf } from "../flags.ts";
 import { outputOf, printData } from "../output.ts";
-import { print, say, UsageError } from "../terminal.ts";
+import { say, UsageError } from "../terminal.ts";
 
 export interface LogFlags {
-  readonly auditLog?: readonly string[];
+  readonly serverLog?: readonly string[];
   readonly user?: readonly string[];
   readonly resourceNames?: boolean;
   readonly output?: string;
@@ -35,7 +33,7 @@ export async function printSmallestRbac(target: Target | undefined, flags: LogFl
     wants: (user) => named?.includes(user) ?? isCandidate(user),
     names: flags.resourceNames,
   });
-  for (const file of flags.auditLog ?? []) {
+  for (const file of flags.serverLog ?? []) {
     const [bytes, source] = file === "-" ? [process.stdin, "standard input"] : [createReadStream(file), file];
     const damage = await readEvents(bytes, source, (event) => usage.add(event));
     if (damage) say(`warning: ${damage}`);

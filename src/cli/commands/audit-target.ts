@@ -151,7 +151,8 @@ async function withBundleFolder<T>(
 
 /** The user's own Helm, or else one from conda-forge. */
 async function helm(): Promise<string> {
-  const [{ onPath }, { settingOf }, { programPath }] = await Promise.all([
+  const [{ findHelm }, { onPath }, { settingOf }, { programPath }] = await Promise.all([
+    import("../../engines/programs/helm.ts"),
     import("../../testing/programs/conda.ts"),
     import("../../testing/programs/find.ts"),
     import("../../testing/programs/program.ts"),
@@ -162,7 +163,8 @@ async function helm(): Promise<string> {
     version: "3",
     versionArgs: ["version", "--short"],
   };
-  return onPath("helm", settingOf())[0] ?? programPath(wanted);
+  const setting = settingOf();
+  return setting.env.SETPOINT_HELM || onPath("helm", setting)[0] ? findHelm() : programPath(wanted);
 }
 
 async function operatorTarget(

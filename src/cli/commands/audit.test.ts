@@ -74,7 +74,7 @@ test("standard input is audited, and a bundle is compared with its earlier versi
   });
   const [piped, compared] = await Promise.all([
     start("sh", ["-c", '"$0" "$1" audit - -n shop < all.yaml', process.execPath, MAIN], { cwd }).ended,
-    audit(cwd, "new", "--since", "old", "-o", "json"),
+    audit(cwd, "-f", "new", "--check-against", "old", "-o", "json"),
   ]);
   expect(piped.stdout).toMatch(/line 8: ClusterRole\/web, rules\[1\]\n +ServiceAccount shop\/web /);
   expect(
@@ -171,9 +171,9 @@ test("with a target, the log is read for its accounts, and what it grants beyond
     "a.log": `${event("web", "secrets")}\n${event("other", "nodes")}\n`,
   });
   const [chosen, unclear, absent] = await Promise.all([
-    audit(cwd, "all.yaml", "--audit-log", "a.log"),
-    audit(cwd, "--audit-log", "a.log"),
-    audit(cwd, "--audit-log", "a.log", "--user", "default/web", "--user", "ann"),
+    audit(cwd, "all.yaml", "--server-log", "a.log"),
+    audit(cwd, "--server-log", "a.log"),
+    audit(cwd, "--server-log", "a.log", "--user", "default/web", "--user", "ann"),
   ]);
   expect(readObjects(chosen.stdout, "the output")).toMatchObject([
     { kind: "ClusterRole", rules: [{ resources: ["secrets"], verbs: ["list"] }] },
@@ -195,7 +195,7 @@ test.each([
   [["all.yaml", "--fail-on", "severe"], 2, "use one of low, medium, high, critical, never"],
   [["all.yaml", "--waive", "escalate-pods"], 2, "--waive needs a reason"],
   [["all.yaml", "--watch-namespace", "a"], 2, "--watch-namespace is only for a bundle or an operator"],
-  [["all.yaml", "--since", "absent"], 1, "absent does not exist"],
+  [["all.yaml", "--check-against", "absent"], 1, "absent does not exist"],
 ])("%j is refused in one line", async (args, code, problem) => {
   const ended = await audit(folderWith({ "all.yaml": MANIFESTS }), ...args);
   expect(ended).toMatchObject({ code, stdout: "", stderr: expect.stringMatching(/^error: .*\n$/) });

@@ -1,12 +1,11 @@
 import { createReadStream } from "node:fs";
-import { auditObjects, type Finding, failing } from "../../audit/findings.ts";
+import { auditObjects, failing } from "../../audit/findings.ts";
 import { sarifOf } from "../../audit/output/sarif.ts";
 import { tableOf } from "../../audit/output/table.ts";
 import { SEVERITIES } from "../../audit/rules/catalog.ts";
 import { unusedWaivers, type Waiver, waiverProblem, waiversIn } from "../../audit/waivers.ts";
 import { bytesOf } from "../../wire/input.ts";
-import { stringifyJson } from "../../wire/json.ts";
-import { readYaml, writeYaml } from "../../wire/yaml.ts";
+import { readYaml } from "../../wire/yaml.ts";
 import { oneOf } from "../flags.ts";
 import { outputOf, printData } from "../output.ts";
 import { ownPackage } from "../package.ts";
@@ -15,32 +14,45 @@ import { type LogFlags, printSmallestRbac } from "./audit-log.ts";
 import { earlierTarget, namesCluster, readTarget, refuseFlags, type TargetFlags } from "./audit-target.ts";
 
 export interface AuditFlags extends TargetFlags, LogFlags {
-  readonly since?: string;
+  readonly checkAgainst?: string;
+  readonly filename?: string;
   readonly waive?: readonly string[];
   readonly waivers?: string;
   readonly failOn?: string;
 }
 
-export async function audit(path: string | undefined, flags: AuditFlags): Promise<void> {
-  const inputs = [path, flags.since, flags.waivers, ...(flags.auditLog ?? []), ...(flags.values ?? [])];
-  if (flags.since !== undefined && flags.values?.includes("-"))
-    throw new UsageError('--values cannot be "-" with --since, which reads them twice: put them in a file.');
+export async function audit(argument: string | undefined, flags: AuditFlags): Promise<void> {
+  if (argument !== undefined && flags.filename !== undefined)
+    throw new UsageError("Give the target once, with --filename or without.");
+  const path = argument ?? flags.filename;
+  const inputs = [
+    path,
+    flags.checkAgainst,
+    flags.waivers,
+    ...(flags.serverLog ?? []),
+    ...(flags.values ?? []),
+  ];
+  if (flags.checkAgainst !== undefined && flags.values?.includes("-"))
+    throw new UsageError(
+      '--values cannot be "-" with --check-against, which reads them twice: put them in a file.',
+    );
   if (inputs.includes("")) throw new UsageError("A path is empty: name a file or a folder.");
   if (inputs.filter((input) => input === "-").length > 1)
     throw new UsageError('Only one input can be "-": put the others in files.');
-  if (flags.auditLog) {
-    refuseFlags(flags, ["since", "waive", "waivers", "failOn"], "does not go with --audit-log");
+  if (flags.serverLog) {
+    refuseFlags(flags, ["checkAgainst", "waive", "waivers", "failOn"], "does not go with --server-log");
     const target = path !== undefined || namesCluster(flags) ? await readTarget(path, flags) : undefined;
     return printSmallestRbac(target, flags);
   }
-  refuseFlags(flags, ["user", "resourceNames"], "needs --audit-log");
+  refuseFlags(flags, ["user", "resourceNames"], "needs --server-log");
   const format = outputOf(flags, "sarif");
   const threshold = oneOf("--fail-on", flags.failOn ?? "high", [...SEVERITIES, "never"]);
   const given = (flags.waive ?? []).map(waiverOf);
 
   const target = await readTarget(path, flags);
   const waivers = [...(await waiversInFile(flags.waivers ?? target.waiversFile)), ...given];
-  const since = flags.since === undefined ? undefined : await earlierTarget(flags.since, target, flags);
+  const since =
+    flags.checkAgainst === undefined ? undefined : await earlierTarget(flags.checkAgainst, target, flags);
   say(...target.notes);
   const findings = auditObjects(target.objects, { ...target, since: since?.objects, waivers });
   for (const { rule } of unusedWaivers(findings, waivers))

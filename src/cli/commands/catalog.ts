@@ -12,7 +12,6 @@ import { messageOf, SetpointError } from "../../wire/errors.ts";
 import type { CatalogFlags } from "../catalog/flags.ts";
 import { loadGiven } from "../catalog/gather.ts";
 import { unpublished } from "../catalog/inputs.ts";
-import { oneOf } from "../flags.ts";
 import { statOf } from "../load/locate.ts";
 import { outputOf, printData } from "../output.ts";
 import { print, say, UsageError } from "../terminal.ts";

@@ -33,8 +33,8 @@ test("a file, a list in UTF-16, a folder with other things in it and standard in
     stdout: `kinds/example.com_bolts_v1.ts: Bolt, BoltV1\nkinds/${WIDGETS}: Widget, WidgetV1\nkinds/index.ts\n`,
     stderr: "",
   });
-  for (const [at, source] of ["list.yaml", "chart", "-"].entries()) {
-    spawnSync(process.execPath, [MAIN, "import", source, "--out", `deep/${at}`], {
+  for (const [at, source] of [["list.yaml"], ["chart"], ["-"], ["-f", "-"]].entries()) {
+    spawnSync(process.execPath, [MAIN, "import", ...source, "--out", `deep/${at}`], {
       cwd,
       input: yaml(...crds),
     });

@@ -12,6 +12,7 @@ import { print, say, UsageError } from "../terminal.ts";
 
 export interface ImportFlags {
   readonly out: string;
+  readonly filename?: readonly string[];
   readonly fromCluster?: boolean;
   readonly all?: boolean;
   readonly kubeconfig?: string;
@@ -19,9 +20,13 @@ export interface ImportFlags {
 }
 
 export async function importKinds(sources: readonly string[], flags: ImportFlags): Promise<void> {
-  const { out } = flags;
+  const { out, filename = [] } = flags;
+  if (flags.fromCluster && filename.length > 0)
+    throw new UsageError("--filename does not go with --from-cluster.");
   if (!out) throw new UsageError("--out is empty: name a folder, such as kinds.");
-  const found = await (flags.fromCluster ? fromCluster(sources, flags) : fromFiles(sources, flags));
+  const found = await (flags.fromCluster
+    ? fromCluster(sources, flags)
+    : fromFiles([...sources, ...filename], flags));
   const earlier = generatedIn(out);
   const plan = planImport(found, earlier);
   applyPlan(out, plan, earlier);

@@ -6,7 +6,8 @@ import { accountName } from "../../lifecycle/install/account.ts";
 import { newPermissionsOf } from "../../lifecycle/install/plan/baseline.ts";
 import { auditBlockers, overreachOf } from "../../lifecycle/install/plan/checks.ts";
 import { type Candidate, storedCandidate } from "../../lifecycle/install/plan/propose.ts";
-import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
+import { activeRevision, type InstallRecord } from "../../lifecycle/install/record/record.ts";
+import { readRecord } from "../../lifecycle/install/record/store.ts";
 import { clusterFacts, situationOf } from "../../lifecycle/install/situation.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
 import { targetsOf } from "../../packaging/olm/modes.ts";
@@ -107,7 +108,7 @@ async function installDirectly(
 ): Promise<InstallRecord> {
   const chooser = new Chooser({ ...flags, ignoreEdges: true }, client);
   const situation = await situationOf(client, record);
-  const facts = await clusterFacts(client, situation, settingsOf(flags).targetNamespaces);
+  const facts = await clusterFacts(client, situation, settingsOf(flags).watchNamespaces);
   const { candidate, dependencies } = bundle
     ? await chooser.forBundle(bundle, facts, record.current?.release)
     : record.current
@@ -171,7 +172,7 @@ async function printObjects(what: string, given: Bundle | undefined, flags: Chan
     ? { bundle: given, release: releaseOf(given) }
     : ((await chooser.forPackage(what, {}, undefined)).candidate as Candidate);
   const site = { namespace: namespaceIn(flags, undefined), package: bundle.package };
-  const { targetNamespaces: targets, env, audit } = settingsOf(flags);
+  const { watchNamespaces: targets, env, audit } = settingsOf(flags);
   const rendered = renderBundle(bundle, { namespace: site.namespace, targets, env });
   let objects: readonly object[] = rendered.map(({ object }) => object);
   const [blocker] = [

@@ -1,15 +1,10 @@
 import type { Client } from "../../client/api.ts";
 import { ailmentOf } from "../../lifecycle/install/apply/health.ts";
 import { ownerName } from "../../lifecycle/install/apply/marks.ts";
-import {
-  activeRevision,
-  emptyRecord,
-  type InstallRecord,
-  listRecords,
-} from "../../lifecycle/install/record/record.ts";
+import { activeRevision, emptyRecord, type InstallRecord } from "../../lifecycle/install/record/record.ts";
+import { listRecords } from "../../lifecycle/install/record/store.ts";
 import { conditionOf } from "../../wire/conditions.ts";
 import { withClient } from "../connect.ts";
-import { oneOf } from "../flags.ts";
 import { namespaceIn, type PlaceFlags } from "../install/flags.ts";
 import { siteOf } from "../install/follow.ts";
 import { type Installation, installationFor, installationsIn } from "../install/installation.ts";

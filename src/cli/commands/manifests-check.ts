@@ -6,13 +6,11 @@ import { manifestsOf } from "../../packaging/manifests.ts";
 import type { Operator } from "../../runtime/operator.ts";
 import type { AnyCrd } from "../../schema/openapi.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { stringifyJson } from "../../wire/json.ts";
-import { writeYaml } from "../../wire/yaml.ts";
 import { crdsInFiles } from "../import/from-files.ts";
 import { loadOperator } from "../load/load.ts";
 import { isEngineAt, locateOperator, statOf } from "../load/locate.ts";
 import { type printerFor } from "../output.ts";
-import { print, say } from "../terminal.ts";
+import { say } from "../terminal.ts";
 
 function crdsIn(operator: Operator): AnyCrd[] {
   return manifestsOf(operator, { only: ["crds"] }) as unknown as AnyCrd[];

@@ -1,7 +1,6 @@
 import { Console } from "node:console";
 import { manifestsOf, PARTS } from "../../packaging/manifests.ts";
 import { readsAllSecrets } from "../../packaging/rbac.ts";
-import { stringifyJson } from "../../wire/json.ts";
 import { writeYaml } from "../../wire/yaml.ts";
 import { listOf, oneOf } from "../flags.ts";
 import { installOptions } from "../install-flags.ts";

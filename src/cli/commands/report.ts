@@ -2,7 +2,7 @@ import { csvOf, namingOf, unitsIn } from "../../metering/columns.ts";
 import { problemOfQuery, type UsageQuery, type UsageReport } from "../../metering/format.ts";
 import { closedReport, usageReport } from "../../metering/meter-client.ts";
 import { type ConnectFlags, withClient } from "../connect.ts";
-import { durationOf, listOf, namespaceOf, oneOf } from "../flags.ts";
+import { durationOf, listOf, namespaceOf } from "../flags.ts";
 import { outputOf, printData } from "../output.ts";
 import { printTable } from "../table.ts";
 import { harmless, say, UsageError } from "../terminal.ts";

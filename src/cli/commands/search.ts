@@ -5,14 +5,12 @@ import { type CatalogIndex, type CatalogPackage, problemText } from "../../lifec
 import { messageOf, SetpointError } from "../../wire/errors.ts";
 import { isDnsSubdomain } from "../../wire/names.ts";
 import { oneLine } from "../../wire/text.ts";
-import { writeYaml } from "../../wire/yaml.ts";
 import { BUILTIN, type CatalogFlags } from "../catalog/flags.ts";
 import { gatherCatalogs } from "../catalog/gather.ts";
 import { type ConnectFlags, withClient } from "../connect.ts";
-import { oneOf } from "../flags.ts";
 import { outputOf, printData } from "../output.ts";
 import { printTable } from "../table.ts";
-import { print, say } from "../terminal.ts";
+import { say } from "../terminal.ts";
 
 export interface SearchFlags extends ConnectFlags, CatalogFlags {
   readonly versions?: boolean;

@@ -1,7 +1,7 @@
 import type { Client } from "../../client/api.ts";
 import { isApiError } from "../../client/errors.ts";
 import { accountName } from "../../lifecycle/install/account.ts";
-import { readRecord } from "../../lifecycle/install/record/record.ts";
+import { readRecord } from "../../lifecycle/install/record/store.ts";
 import { dependentsOf, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
 import { uninstall as uninstallStep } from "../../lifecycle/install/uninstall.ts";
 import { outwait } from "../../packaging/deploy/patience.ts";
@@ -43,9 +43,10 @@ export async function uninstall(name: string, flags: UninstallFlags): Promise<vo
         `${name} is needed by ${dependents.join(", ")}: uninstall that first${installation ? "" : ", or pass --force"}.`,
       );
     // What the command line says decides, and not what the spec was once set to.
-    const onDelete = flags.orphan ? "Orphan" : flags.deleteData ? "DeleteData" : "KeepData";
+    const deletionPolicy = flags.orphan ? "Orphan" : flags.deleteData ? "Delete" : "Retain";
     if (installation) {
-      if (installation.spec.onDelete !== onDelete) await amend(client, installation, { onDelete });
+      if (installation.spec.deletionPolicy !== deletionPolicy)
+        await amend(client, installation, { deletionPolicy });
       await removeInstallation(client, installation, flags);
     } else if (!flags.orphan) await removeDirectly(client, situation, flags);
     if (flags.orphan) return print(`${name} runs on in ${namespace}, without the lifecycle manager.`);

@@ -1,12 +1,8 @@
 import type { Client } from "../../client/api.ts";
 import { versionOf } from "../../lifecycle/catalog/versions.ts";
 import { storedCandidate } from "../../lifecycle/install/plan/propose.ts";
-import {
-  activeRevision,
-  type InstallRecord,
-  readRecord,
-  rollbackTarget,
-} from "../../lifecycle/install/record/record.ts";
+import { activeRevision, type InstallRecord, rollbackTarget } from "../../lifecycle/install/record/record.ts";
+import { readRecord } from "../../lifecycle/install/record/store.ts";
 import { clusterFacts, requireDependentsServed, situationOf } from "../../lifecycle/install/situation.ts";
 import type { Bundle } from "../../packaging/olm/bundle.ts";
 import { SetpointError } from "../../wire/errors.ts";
@@ -79,7 +75,7 @@ async function upgradeDirectly(
   for (let record = given; ; ) {
     const active = activeRevision(record);
     const situation = await situationOf(client, record);
-    const facts = await clusterFacts(client, situation, settingsOf(flags).targetNamespaces);
+    const facts = await clusterFacts(client, situation, settingsOf(flags).watchNamespaces);
     // A change that was left unfinished is the one to go on from, unless the bundle follows the version before it.
     const isAlternative =
       bundle && record.current && [bundle.replaces, ...bundle.skips].includes(record.current.release.name);

@@ -4,7 +4,8 @@ import { Namespace } from "../../kinds/index.ts";
 import { advance, begin, conclude, type Progress } from "../../lifecycle/install/advance.ts";
 import { needsApproval, type Proposal, type Settings } from "../../lifecycle/install/plan/plan.ts";
 import { type Candidate, propose } from "../../lifecycle/install/plan/propose.ts";
-import { activeRevision, type InstallRecord, readRecord } from "../../lifecycle/install/record/record.ts";
+import { activeRevision, type InstallRecord } from "../../lifecycle/install/record/record.ts";
+import { readRecord } from "../../lifecycle/install/record/store.ts";
 import { dependencyTargets, type Situation, situationOf } from "../../lifecycle/install/situation.ts";
 import { installModes } from "../../packaging/olm/modes.ts";
 import { messageOf, SetpointError } from "../../wire/errors.ts";
@@ -52,12 +53,12 @@ export async function changeDirectly(
       throw new SetpointError(
         `${record.package} needs ${own.package}, which is installed in ${namespace} but watches other namespaces: widen it with "setpoint upgrade ${own.package} --watch-namespace".`,
       );
-    const targetNamespaces = dependencyTargets(choice.entry, namespace, proposal.revision.targets);
+    const watchNamespaces = dependencyTargets(choice.entry, namespace, proposal.revision.targets);
     const theirs: Settings = {
-      targetNamespaces,
+      watchNamespaces,
       audit: settings.audit,
       adopt: settings.adopt,
-      waivers: settings.waivers,
+      acceptedCrdChanges: settings.acceptedCrdChanges,
     };
     steps.push([
       own,
@@ -73,7 +74,7 @@ export async function changeDirectly(
     revision.bundle === activeRevision(record)?.bundle;
   // The user has named again the very bundle that was agreed to, so what is missing of it is nothing new.
   const isAsked =
-    settings.targetNamespaces ??
+    settings.watchNamespaces ??
     (installModes(candidate.bundle).includes("AllNamespaces") || sameJson(revision.targets, [namespace]));
   const isAgreed = isSame && isAsked && !candidate.isStored && !(record.pending && record.current);
   const gains = !isAgreed && needsApproval(plan, "NewPermissions");

@@ -27,7 +27,7 @@ export interface ChangeFlags extends PlaceFlags, CatalogFlags, Pick<BuildFlags, 
   readonly output?: string;
   readonly settle?: string;
   readonly wait: boolean;
-  readonly waive?: readonly string[];
+  readonly acceptCrdChange?: readonly string[];
   readonly approve?: string;
   readonly yes?: boolean;
   readonly channel?: string;
@@ -95,9 +95,9 @@ export function settingsOf(flags: ChangeFlags, inForce: Settings["env"] = {}): S
   }
   const failOn = flags.audit === undefined ? undefined : oneOf("--audit", flags.audit, SEVERITIES);
   return {
-    targetNamespaces: flags.watchAll ? [] : scopeOf("--watch-namespace", flags.watchNamespace),
+    watchNamespaces: flags.watchAll ? [] : scopeOf("--watch-namespace", flags.watchNamespace),
     env: Object.fromEntries(env),
-    waivers: flags.waive && listOf(flags.waive),
+    acceptedCrdChanges: flags.acceptCrdChange && listOf(flags.acceptCrdChange),
     adopt: flags.adopt,
     audit: failOn && {
       failOn,

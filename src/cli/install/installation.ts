@@ -26,7 +26,7 @@ export interface Installation extends KubeObject {
   readonly spec: InstallationSpec & {
     readonly timeout?: string;
     readonly settle?: string;
-    readonly onDelete?: string;
+    readonly deletionPolicy?: string;
   };
   readonly status?: {
     readonly observedGeneration?: number;
@@ -70,16 +70,18 @@ export function installationFor(
 /** The fields of a spec that the flags set. */
 export function specOf(
   flags: ChangeFlags,
-  old?: Pick<InstallationSpec, "env" | "waivers" | "retry">,
+  old?: Pick<InstallationSpec, "env" | "acceptedCrdChanges" | "retry">,
 ): Partial<Installation["spec"]> {
-  const { env, waivers, ...settings } = settingsOf(flags, old?.env);
+  const { env, acceptedCrdChanges, ...settings } = settingsOf(flags, old?.env);
   const { timeout, settle } = timingOf(flags);
   const fields: Partial<Installation["spec"]> = {
     ...settings,
     channel: flags.channel,
     version: flags.version,
     env: flags.env && env,
-    waivers: waivers && [...new Set([...(old?.waivers ?? []), ...waivers])],
+    acceptedCrdChanges: acceptedCrdChanges && [
+      ...new Set([...(old?.acceptedCrdChanges ?? []), ...acceptedCrdChanges]),
+    ],
     ignoreEdges: flags.ignoreEdges,
     approval: flags.approval === undefined ? undefined : oneOf("--approval", flags.approval, APPROVALS),
     timeout: flags.timeout && `${timeout}ms`,

@@ -1,8 +1,6 @@
 import type { Plan } from "../../lifecycle/install/plan/plan.ts";
 import type { Site } from "../../lifecycle/install/record/record.ts";
 import { SetpointError } from "../../wire/errors.ts";
-import { stringifyJson } from "../../wire/json.ts";
-import { writeYaml } from "../../wire/yaml.ts";
 import { outputOf, printData } from "../output.ts";
 import { print, say } from "../terminal.ts";
 import type { ChangeFlags } from "./flags.ts";

@@ -1,12 +1,13 @@
 // Lets a release that adds a version of a kind be planned before its CRD is installed.
-import type {
-  Client,
-  Derivation,
-  ListConsumer,
-  ListOptions,
-  ObjectList,
-  WatchEvent,
-  WatchOptions,
+import {
+  type Client,
+  type Derivation,
+  type ListConsumer,
+  type ListOptions,
+  type ObjectList,
+  type PatchOptions,
+  type WatchEvent,
+  type WatchOptions,
 } from "../../client/api.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import { isRecord, type UnknownObject } from "../../wire/object.ts";
@@ -18,11 +19,11 @@ interface Bridge {
 }
 
 const WHOLE_WRITES = ["create", "update", "apply"];
-const OTHER_VERBS = ["get", "find", "patch", "delete", "deleteAll", "revision", "subresource"];
+const OTHER_VERBS = ["get", "find", "delete", "deleteAll", "revision", "subresource"];
 
 /**
  * A client that asks for each of these kinds in the version beside it, and converts as the operator's webhook would.
- * A patch is no whole object, so it is sent as it is.
+ * A patch is no whole object, so it is sent as it is, unless it replaces the status.
  */
 export function throughServedVersions(client: Client, versions: ReadonlyMap<Kind, string>): Client {
   const bridges = new Map<string, Bridge>();
@@ -48,17 +49,17 @@ function bridged(inner: Client, bridges: ReadonlyMap<string, Bridge>): Client {
     const bridge = bridges.get(resourceName(kind));
     return bridge?.[side].version === kind.version ? bridge : undefined;
   };
-  const derive = ({ afterAttempt, ...rest }: Derivation): Client => {
+  const derive = (derivation: Derivation): Client => {
     // Writes are recorded from their replies.
     const hearing: Derivation["afterAttempt"] = (call, attempt) => {
       const bridge = call.kind && bridgeFor(call.kind, "served");
-      if (!bridge) return afterAttempt?.(call, attempt);
-      afterAttempt?.(
+      if (!bridge) return derivation.afterAttempt?.(call, attempt);
+      derivation.afterAttempt?.(
         { ...call, kind: bridge.ours },
         { ...attempt, reply: converted(bridge, attempt.reply, bridge.ours) },
       );
     };
-    return bridged(inner.derive({ ...rest, afterAttempt: afterAttempt && hearing }), bridges);
+    return bridged(inner.derive({ ...derivation, afterAttempt: hearing }), bridges);
   };
   return new Proxy(inner, {
     get(target, name): unknown {
@@ -91,6 +92,16 @@ function verbsOver(client: Client, bridge: Bridge): Record<string, (...args: nev
   return {
     ...Object.fromEntries(OTHER_VERBS.map((verb) => [verb, send.bind(undefined, verb)])),
     ...Object.fromEntries(WHOLE_WRITES.map((verb) => [verb, write.bind(undefined, verb)])),
+    async patch(name: string, patch: object, options?: PatchOptions): Promise<unknown> {
+      if (!Array.isArray(patch) || !patch.some(({ path }) => path === "/status"))
+        return send("patch", name, patch, options);
+      const now = up(await client.get(served, name, { namespace: options?.namespace }));
+      const down = (status: unknown): unknown => converted(bridge, { ...now, status }, served).status;
+      const steps = patch.map((step: { path: string; value?: unknown }) =>
+        step.path === "/status" ? { ...step, value: down(step.value) } : step,
+      );
+      return send("patch", name, steps, options);
+    },
     async list(options?: ListOptions): Promise<ObjectList<unknown>> {
       const list = await client.list(served, options);
       return { ...list, items: list.items.map(up) };

@@ -6,6 +6,7 @@ import { declare, output, repeated } from "./declare.ts";
 export function declareAuditing(root: Command): void {
   declare(root, "audit", "find the risks in what an operator installs, or in a cluster")
     .argument("[target]", 'a bundle, manifests (a file, a folder or "-"), a Helm chart or an operator')
+    .option("-f, --filename <path>", "the same, as for kubectl")
     .option("--type <type>", "bundle, chart, manifests or operator (default: what the target looks like)")
     .option("--cluster", "audit what is installed in the current cluster")
     .option("--kubeconfig <file>", "audit the cluster of this kubeconfig")
@@ -16,21 +17,21 @@ export function declareAuditing(root: Command): void {
     .option("--insecure-registry <host>", "allow plain HTTP to this registry", repeated)
     .option("--values <file>", "a chart's values; may be repeated", repeated)
     .option("--set <key=value>", "one of a chart's values; may be repeated", repeated)
-    .option("--since <target>", "also report the permissions gained since this other version")
+    .option("--check-against <target>", "also report the permissions gained since this other version")
     .option("--waive <rule=reason>", "accept a rule's findings; may be repeated", repeated)
     .option("--waivers <file>", "a file of waivers (default: audit-waivers.yaml beside an operator)")
     .option("--fail-on <severity>", "exit with 1 from low, medium, high (default) or critical up, or never")
     .option(
-      "--audit-log <file>",
+      "--server-log <file>",
       "print the smallest RBAC that serves this API server log; may be repeated",
       repeated,
     )
     .option(
       "--user <name>",
-      "with --audit-log: whose requests, as namespace/account or a user's name",
+      "with --server-log: whose requests, as namespace/account or a user's name",
       repeated,
     )
-    .option("--resource-names", "with --audit-log: allow only the very objects in the log")
+    .option("--resource-names", "with --server-log: allow only the very objects in the log")
     .option(...output("sarif"))
     .action(async (target: string | undefined, flags: AuditFlags) =>
       (await import("../commands/audit.ts")).audit(target, flags),

@@ -23,7 +23,7 @@ function changing(command: Command, dryRun: string): Command {
     .option("--timeout <duration>", "how long it has to become healthy (default: 5m)")
     .option("--settle <duration>", "how long a new version must then stay healthy (default: 10s)")
     .option("--no-wait", "return once the change has begun")
-    .option("--waive <id>", "accept this breaking change to a CRD", repeated)
+    .option("--accept-crd-change <id>", "accept this breaking change to a CRD", repeated)
     .option("--approve <plan>", "go ahead, if the plan still has this id")
     .option("-y, --yes", "go ahead with whatever plan needs approval");
 }

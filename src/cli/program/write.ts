@@ -3,7 +3,7 @@ import type { DevFlags } from "../commands/dev.ts";
 import type { ImportFlags } from "../commands/import.ts";
 import type { InitFlags } from "../init/engines.ts";
 import { RUN_FLAGS } from "../run-flags/index.ts";
-import { declare, OPERATOR } from "./declare.ts";
+import { declare, OPERATOR, repeated } from "./declare.ts";
 
 /** The commands for writing an operator. `run` parses `args` itself, as an operator's image does. */
 export function declareWriting(root: Command, args: readonly string[]): void {
@@ -45,6 +45,7 @@ export function declareWriting(root: Command, args: readonly string[]): void {
 
   declare(root, "import", "write typed kinds from other people's CRDs")
     .argument("[crd...]", 'files, folders or "-"; with --from-cluster, the names or groups of CRDs')
+    .option("-f, --filename <path>", "the same, as for kubectl; may be repeated", repeated)
     .requiredOption("--out <folder>", "where to write the kinds")
     .option("--from-cluster", "read the CRDs from your cluster")
     .option("--all", "with --from-cluster: every CRD")

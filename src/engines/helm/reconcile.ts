@@ -2,9 +2,10 @@ import type { Waiting } from "../../runtime/context.ts";
 import { ReconcileError, TerminalError } from "../../runtime/outcome.ts";
 import { readiness } from "../../runtime/readiness.ts";
 import { messageOf } from "../../wire/errors.ts";
-import { isRecord, type Stored, type UnknownObject } from "../../wire/object.ts";
+import { isRecord, type UnknownObject } from "../../wire/object.ts";
 import { backoff } from "../../wire/time.ts";
 import { goDuration } from "../files/index.ts";
+import { waitingFor } from "../health.ts";
 import { demandReleaseName } from "../programs/chart.ts";
 import { dropOldFinalizer } from "./finalize.ts";
 import { adoptUnchanged, objectionTo } from "./release/adoption.ts";
@@ -78,11 +79,12 @@ export async function reconcile(site: Site): Promise<Waiting | void> {
   }
   if (!deployed) return ctx.waiting("ReleaseChanged", CHANGING);
   const objects = await repair(site, deployed.objects);
-  const period =
-    goDuration.safeParse(site.parent.metadata.annotations?.[`${SDK}reconcile-period`]).data ??
-    site.blueprint.period;
+  const period = periodOf(site);
   if (period > 0) ctx.requeueAfter(period, { background: true });
-  return healthOf(site, objects);
+  const waiting = waitingFor(
+    objects.map((each) => ({ title: `${each.kind} ${each.metadata.name}`, ...readiness(each) })),
+  );
+  return waiting && ctx.waiting(waiting.reason, waiting.message);
 }
 
 /**
@@ -164,12 +166,10 @@ function report({ ctx, name }: Site, { chart }: Deployed): void {
   });
 }
 
-function healthOf({ ctx }: Site, objects: readonly Stored[]): Waiting | undefined {
-  const unready = objects
-    .map((object) => ({ object, ...readiness(object) }))
-    .filter(({ state }) => state !== "ready");
-  const worst = unready.find(({ state }) => state === "failed") ?? unready[0];
-  if (!worst) return undefined;
-  const message = `${worst.object.kind} ${worst.object.metadata.name}: ${worst.message}`;
-  return ctx.waiting(worst.state === "failed" ? "Unhealthy" : "Progressing", message);
+function periodOf({ parent, blueprint }: Site): number {
+  const annotation = `${SDK}reconcile-period`;
+  const text = parent.metadata.annotations?.[annotation];
+  const period = text === undefined ? blueprint.period : goDuration.safeParse(text).data;
+  if (period !== undefined) return period;
+  throw new TerminalError("InvalidAnnotation", `${annotation}: give a duration such as 30s.`);
 }

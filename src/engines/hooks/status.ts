@@ -1,10 +1,12 @@
 // The hook's status, beside the standard one.
+
 import type { Waiting } from "../../runtime/context.ts";
 import { outcomeOf, TerminalError } from "../../runtime/outcome.ts";
 import { STANDARD_CONDITIONS } from "../../runtime/status/conditions.ts";
 import { type Kind, resourceName } from "../../schema/kind.ts";
 import { childName } from "../../wire/names.ts";
 import { isRecord, sameJson } from "../../wire/object.ts";
+import { waitingFor } from "../health.ts";
 import type { Convergence } from "./children/converge.ts";
 import type { Progress } from "./children/rollout.ts";
 import type { Answer } from "./protocol/answer.ts";
@@ -119,9 +121,7 @@ export function verdictOf(answer: Answer, progress?: Progress, outcome?: Converg
   if (ready && ready.status !== "True") return wordsOf(ready, "NotReady");
   if (progress && !progress.done) return progress;
   if (outcome?.pending) return { reason: "ChildrenChanging", message: outcome.pending };
-  return !ready && outcome?.unhealthy
-    ? { reason: "ChildrenNotReady", message: outcome.unhealthy }
-    : undefined;
+  return ready ? undefined : waitingFor(outcome?.standings ?? []);
 }
 
 /** Replaces the status with the hook's, if it gave one. Resolves to whether that changed it. */

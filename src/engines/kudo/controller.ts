@@ -108,7 +108,7 @@ async function reconcile(instance: Instance, ctx: KudoContext, parts: Parts): Pr
       : "Change its parameters, or name it in spec.run.";
     throw stalledBy(failure, remedy);
   }
-  if (unready) return { reason: "Unhealthy", message: unready };
+  if (unready) return unready;
   await execution.children.keepAll(parts.owns);
   return undefined;
 }

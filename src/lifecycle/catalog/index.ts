@@ -8,7 +8,7 @@ export {
   Unsatisfiable,
 } from "../resolve/request.ts";
 export { resolve } from "../resolve/resolve.ts";
-export { type FetchedBundle, fetchBundle, loadBundle } from "../sources/bundles.ts";
+export { type FetchedBundle, fetchBundle } from "../sources/bundles.ts";
 export type { Source, SourceOptions } from "../sources/source.ts";
 export { type RemoteSource, remoteSource } from "../sources/untrusted.ts";
 export { type CatalogOptions, loadCatalog } from "./load.ts";

@@ -8,7 +8,8 @@ import type { UnknownObject } from "../../wire/object.ts";
 import { CONDITION_CRD, OperatorCondition } from "./apply/condition.ts";
 import { isCrd } from "./apply/marks.ts";
 import { rulesIn } from "./plan/gains.ts";
-import { type Revision, type Site, StoredRecord } from "./record/record.ts";
+import { type Revision, type Site } from "./record/record.ts";
+import { StoredRecord } from "./record/store.ts";
 
 export const ACCOUNT_PREFIX = "setpoint-installer.";
 export const ACCOUNT_LABEL = "lifecycle.setpoint.dev/installer-of";

@@ -20,8 +20,8 @@ import {
   type InstallRecord,
   type ObjectRef,
   type Revision,
-  writeRecord,
 } from "./record/record.ts";
+import { writeRecord } from "./record/store.ts";
 
 /** Where an installation stands after one step. */
 export interface Progress {

@@ -19,8 +19,8 @@ import {
   type InstallRecord,
   type Revision,
   rollbackTarget,
-  writeRecord,
 } from "./record/record.ts";
+import { writeRecord } from "./record/store.ts";
 import { clusterFacts, requireDependentsServed, type Situation } from "./situation.ts";
 
 /** What an Installation asks for. */
@@ -63,7 +63,7 @@ function placementOf(
   spec: InstallationSpec,
   active: Revision | undefined,
 ): Pick<Revision, "targets" | "env"> {
-  return { targets: [...new Set(spec.targetNamespaces ?? active?.targets)].sort(), env: spec.env ?? {} };
+  return { targets: [...new Set(spec.watchNamespaces ?? active?.targets)].sort(), env: spec.env ?? {} };
 }
 
 function hasSettings(revision: Revision, spec: InstallationSpec): boolean {
@@ -175,7 +175,7 @@ async function fromCatalogs(
     current: active?.release,
     ignoreEdges: spec.ignoreEdges || !record.current,
   };
-  const facts = await clusterFacts(observer, situation, spec.targetNamespaces);
+  const facts = await clusterFacts(observer, situation, spec.watchNamespaces);
   const { path, dependencies, deprecations, heldBack } = resolve(request, { ...facts, catalogs, veto });
   const [choice] = path;
   if (!choice)
@@ -219,7 +219,7 @@ async function fromBundle(
   const failure = failureOf(record, spec, release.name);
   if (failure) return { hold: rolledBack(failure) };
   if (record.current && active && !spec.ignoreEdges) requireEdge(active.release, bundle);
-  const facts = await clusterFacts(observer, situation, spec.targetNamespaces);
+  const facts = await clusterFacts(observer, situation, spec.watchNamespaces);
   return {
     candidate: { bundle, release, pin },
     dependencies: resolveDependencies(release, { ...facts, catalogs }, active?.release),

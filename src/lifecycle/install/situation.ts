@@ -8,7 +8,8 @@ import { resolveDependencies } from "../resolve/resolve.ts";
 import { Universe } from "../resolve/universe.ts";
 import { OWNER, ownerName, PACKAGE_LABEL } from "./apply/marks.ts";
 import { overlap } from "./plan/ownership.ts";
-import { activeRevision, type InstallRecord, listRecords } from "./record/record.ts";
+import { activeRevision, type InstallRecord } from "./record/record.ts";
+import { listRecords } from "./record/store.ts";
 
 /** An installation, among the cluster's others. */
 export interface Situation {

@@ -11,7 +11,8 @@ import { findObject, type Live, removeHooks, removeOwned } from "./apply/objects
 import { servedKind } from "./plan/crds.ts";
 import { lists } from "./plan/ownership.ts";
 import { sweepBundles } from "./record/bundles.ts";
-import { activeRevision, deleteRecord, emptyRecord, writeRecord } from "./record/record.ts";
+import { activeRevision, emptyRecord } from "./record/record.ts";
+import { deleteRecord, writeRecord } from "./record/store.ts";
 import type { Situation } from "./situation.ts";
 
 /** How far an uninstall has come. */

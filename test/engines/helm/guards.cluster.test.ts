@@ -35,6 +35,13 @@ test.concurrent.each([
   await untilGone(client, Kind, name);
 });
 
+test.concurrent("a reconcile period that is no duration is reported", async () => {
+  await lab.set("period", {});
+  const annotations = { "helm.sdk.operatorframework.io/reconcile-period": "hourly" };
+  await client.patch(Kind, "period", { metadata: { annotations } });
+  expect(await lab.failure("period", "InvalidAnnotation")).toContain("reconcile-period: give a duration");
+});
+
 test.concurrent("lookup sees only declared kinds and namespaces, and what it saw stays out of the status", async () => {
   const stringData = { key: "not-for-the-status" };
   for (const each of [client, other.client])

@@ -176,7 +176,7 @@ describe.concurrent("rolling updates", () => {
     const { t, mark, reaches, uids } = await withPods(context, "RollingInPlace");
     const before = await uids();
     await mark("p1", "False");
-    await t.reason("ChildrenNotReady");
+    await t.reason("RollingOut");
     await t.edit({ image: "v2" });
     await t.reason("RolloutWaiting", /^Pod "p1" has a Ready condition whose status is "False", not "True"/);
     await t.edit({ count: 4 });

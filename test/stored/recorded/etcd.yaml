@@ -63,7 +63,7 @@ metadata:
     setpoint.dev/parent-namespace: NAMESPACE
     setpoint.dev/operator: etcd-operator
   annotations:
-    etcd.setpoint.dev/launch: '{"mode":"bootstrap","settings":{"version":"3.5.16","image":"gcr.io/etcd-development/etcd:v3.5.16","options":{},"quota":2147483648,"history":"1h","resources":{"requests":{"cpu":"50m","memory":"128Mi"}},"pod":{},"trust":{"client":"AUTHORITY","peer":"AUTHORITY"}}}'
+    etcd.setpoint.dev/launch: "{\"mode\":\"bootstrap\",\"settings\":{\"version\":\"3.5.16\",\"image\":\"gcr.io/etcd-development/etcd:v3.5.16\",\"options\":{},\"quota\":2147483648,\"history\":\"1h\",\"resources\":{\"requests\":{\"cpu\":\"50m\",\"memory\":\"128Mi\"}},\"pod\":{},\"trust\":{\"client\":\"AUTHORITY\",\"peer\":\"AUTHORITY\"}}}"
     setpoint.dev/parent: etcd-operator/etcdcluster/UID/NAMESPACE/basic
     setpoint.dev/intent: created
   ownerReferences:

@@ -1,10 +1,12 @@
 // Makes the children as the hook wants them, each by its update strategy.
+
 import { isApiError } from "../../../client/errors.ts";
 import { claimOf, policyOf } from "../../../runtime/children/marks.ts";
 import { SupersededError } from "../../../runtime/outcome.ts";
 import { readiness } from "../../../runtime/readiness.ts";
 import { resourceName } from "../../../schema/kind.ts";
 import { labelOf, satisfies } from "../../../wire/selector.ts";
+import { type Standing } from "../../health.ts";
 import type { Live, Round } from "../setup.ts";
 import { demandCreatable, isCurrent, isUntouched } from "./compare.ts";
 import { type Family, type Member, selectorIfAny } from "./family.ts";
@@ -21,9 +23,9 @@ export interface Target {
 export interface Convergence {
   /** The ids of the children that were written. */
   readonly written: string[];
-  /** About the first child that has yet to go, and the first that is not healthy. */
+  /** About the first child that has yet to go. */
   pending?: string;
-  unhealthy?: string;
+  readonly standings: Standing[];
 }
 
 const HOLDS_DATA = /^(persistentvolume(claim)?s|secrets|namespaces|customresourcedefinitions\..*)$/;
@@ -31,7 +33,7 @@ const HOLDS_DATA = /^(persistentvolume(claim)?s|secrets|namespaces|customresourc
 /** Deletions come last, and only if nothing else failed. */
 export async function converge(round: Round, family: Family, { wanted, held }: Target): Promise<Convergence> {
   const { ctx, memo } = round;
-  const result: Convergence = { written: await adoptOrphans(round, family, wanted) };
+  const result: Convergence = { standings: [], written: await adoptOrphans(round, family, wanted) };
   for (const id of memo.comparisons.keys()) if (!family.has(id)) memo.comparisons.delete(id);
   const doomed = new Map<string, Member>();
   const failures: unknown[] = [];
@@ -45,8 +47,7 @@ export async function converge(round: Round, family: Family, { wanted, held }: T
       else {
         const child = member && held.has(id) ? member.live : await ensure(round, wish, member?.live);
         if (child.metadata.resourceVersion !== member?.live.metadata.resourceVersion) result.written.push(id);
-        const { state, message } = readiness(child);
-        if (state !== "ready") result.unhealthy ??= `${named(child)} is not ready: ${message}`;
+        result.standings.push({ title: named(child), ...readiness(child) });
       }
     } catch (error) {
       // One child that the server refuses does not hold up the others.

@@ -1,9 +1,11 @@
 // The objects of one instance, as one reconcile applies, deletes and repairs them.
+import { type Waiting } from "../../../runtime/context.ts";
 import { ReconcileError } from "../../../runtime/outcome.ts";
 import { type Readiness, readiness } from "../../../runtime/readiness.ts";
 import { messageOf } from "../../../wire/errors.ts";
 import type { Stored } from "../../../wire/object.ts";
 import type { EngineKind } from "../../files/index.ts";
+import { type Standing, waitingFor } from "../../health.ts";
 import { identityOf, type KudoContext, kindOf, type Manifest, type Rendered, titleOf } from "../model.ts";
 import type { Kept } from "../record.ts";
 import { runsPods } from "../render/manifests.ts";
@@ -11,7 +13,7 @@ import { runsPods } from "../render/manifests.ts";
 /** How the kept objects stand, after their repair. */
 export interface Health {
   readonly error?: unknown;
-  readonly unready?: string;
+  readonly unready?: Waiting;
 }
 
 /** A claim may bind only once a later step mounts it, so nothing waits for one. */
@@ -85,21 +87,21 @@ export class Children {
   /** Applies again each kept object that no task has touched. One that fails does not stop the others. */
   async repair(): Promise<Health> {
     let error: unknown;
-    let unready: string | undefined;
+    const standings: Standing[] = [];
     for (const [id, { object }] of this.#kept) {
       const kind = kindOf(this.#kinds, object);
       try {
         const stored =
           this.#touched.has(id) || !kind ? this.#touched.get(id) : await this.ctx.apply(kind, object);
         const health = stored && healthOf(stored);
-        if (health && health.state !== "ready") unready ??= `${titleOf(object)}: ${health.message}`;
+        if (health) standings.push({ title: titleOf(object), ...health });
       } catch (thrown) {
         this.ctx.signal.throwIfAborted();
         const reason = thrown instanceof ReconcileError ? thrown.reason : "RepairFailed";
         error ??= new ReconcileError(reason, `Cannot repair ${titleOf(object)}: ${messageOf(thrown)}`);
       }
     }
-    return { error, unready };
+    return { error, unready: waitingFor(standings) };
   }
 
   /** Spares every child from the runtime's pruning. */

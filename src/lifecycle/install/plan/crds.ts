@@ -10,15 +10,15 @@ import { isRecord, type KubeObject } from "../../../wire/object.ts";
 
 /** A change to a CRD that could break stored objects or clients. */
 export interface CrdChange {
-  /** What waives it, and no other finding. */
+  /** What accepts it, and no other finding. */
   readonly id: string;
   readonly crd: string;
   readonly message: string;
   /** "harmless" if no stored object is touched by it. */
-  readonly verdict: "blocked" | "waived" | "harmless";
+  readonly verdict: "blocked" | "accepted" | "harmless";
 }
 
-/** The server refuses these, so no waiver can help. */
+/** The server refuses these, so accepting them cannot help. */
 export function isFatal({ code, version }: Finding, live: AnyCrd): boolean {
   return (
     code === "scope-changed" ||

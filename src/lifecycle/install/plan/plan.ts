@@ -48,10 +48,10 @@ export interface Proposal {
 /** What is wanted of an installation, apart from its version. */
 export interface Settings {
   /** The namespaces to watch; an empty list means all. By default those that it watches now. */
-  readonly targetNamespaces?: readonly string[] | undefined;
+  readonly watchNamespaces?: readonly string[] | undefined;
   readonly env?: Readonly<Record<string, string>> | undefined;
   /** The ids of CRD changes to accept. */
-  readonly waivers?: readonly string[] | undefined;
+  readonly acceptedCrdChanges?: readonly string[] | undefined;
   /** Take over objects that exist and are no installation's. */
   readonly adopt?: boolean | undefined;
   /** Block the plan on an audit finding of this severity or worse. */

@@ -79,7 +79,7 @@ export async function propose(
       : undefined;
   const bundle = back && "bundle" in back ? back.bundle : candidate.bundle;
   const placement = {
-    targets: targetsOf(bundle, namespace, settings.targetNamespaces ?? active?.targets),
+    targets: targetsOf(bundle, namespace, settings.watchNamespaces ?? active?.targets),
     env: settings.env ?? {},
   };
   const before = installed ? renderRevision(record, installed, active) : [];
@@ -87,7 +87,7 @@ export async function propose(
   const old = new Map(before.map(({ object }) => [identityOf(object), object]));
 
   const claimant = { record, others, targets: placement.targets, mayAdopt: settings.adopt ?? false };
-  const survey = new Survey(client, claimant, bundle, settings.waivers ?? []);
+  const survey = new Survey(client, claimant, bundle, settings.acceptedCrdChanges ?? []);
   for (const { object } of after) await survey.examine(object, sameJson(object, old.get(identityOf(object))));
 
   const action = actionOf(record, candidate);

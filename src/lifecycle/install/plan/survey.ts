@@ -26,13 +26,13 @@ export class Survey {
   readonly #client: Client;
   readonly #claimant: Claimant;
   readonly #bundle: Bundle;
-  readonly #waivers: readonly string[];
+  readonly #accepted: readonly string[];
 
-  constructor(client: Client, claimant: Claimant, bundle: Bundle, waivers: readonly string[]) {
+  constructor(client: Client, claimant: Claimant, bundle: Bundle, accepted: readonly string[]) {
     this.#client = client;
     this.#claimant = claimant;
     this.#bundle = bundle;
-    this.#waivers = waivers;
+    this.#accepted = accepted;
   }
 
   async examine(object: UnknownObject, unchanged: boolean): Promise<void> {
@@ -83,10 +83,12 @@ export class Survey {
     const findings = await findingsOf(this.#client, live, next);
     for (const { finding, touches } of findings) {
       const [id, message, fatal] = [findingId(finding), findingText(finding), isFatal(finding, before)];
-      const verdict = !touches ? "harmless" : !fatal && this.#waivers.includes(id) ? "waived" : "blocked";
+      const verdict = !touches ? "harmless" : !fatal && this.#accepted.includes(id) ? "accepted" : "blocked";
       this.crdChanges.push({ id, crd, message, verdict });
       if (verdict !== "blocked") continue;
-      const remedy = fatal ? "No waiver can allow that" : `If you accept that, waive ${id}`;
+      const remedy = fatal
+        ? "That cannot be accepted"
+        : `To accept that, put ${id} in --accept-crd-change or spec.acceptedCrdChanges`;
       this.blockers.push({
         reason: "BreakingCrdChange",
         message: `The CRD ${crd} would break stored objects. ${message}. ${remedy}.`,
