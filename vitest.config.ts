@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { defineConfig, type Plugin, type TestProjectInlineConfiguration } from "vitest/config";
 
-const source = fileURLToPath(new URL("./src", import.meta.url));
+const root = fileURLToPath(new URL(".", import.meta.url));
 const named = (suffix: string): string[] => [`{src,test,examples,bench,operators}/**/*.${suffix}`];
 
 /** End-to-end files run in two lanes. Those that use the etcd operator need it to themselves, so they share one. */
@@ -17,19 +19,28 @@ const onNodes = (
   test: { name, include, exclude, maxWorkers: 1, testTimeout: 900_000 },
 });
 
-export default defineConfig({
-  resolve: {
-    alias: [
-      { find: /^setpoint$/, replacement: `${source}/index.ts` },
-      { find: /^setpoint\/(\w+)$/, replacement: `${source}/$1/index.ts` },
-    ],
+/** Tests import `src`, and get what `npm test` has just built from it: the code that ships, with nothing to compile. */
+const built: Plugin = {
+  name: "built",
+  enforce: "pre",
+  resolveId(id, importer = root) {
+    const entry = /^setpoint(\/\w+)?$/.exec(id);
+    const path = entry ? `${root}src${entry[1] ?? ""}/index.ts` : resolve(dirname(importer), id);
+    if (!/^[./]|^setpoint/.test(id) || !path.startsWith(`${root}src/`)) return undefined;
+    const output = `${root}dist/${path.slice(`${root}src/`.length).replace(/\.ts$/, ".js")}`;
+    return output.endsWith(".js") && existsSync(output) ? output : undefined;
   },
+};
+
+export default defineConfig({
+  plugins: [built],
   test: {
     // These only end a test that hangs: no test asserts on them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: 4,
     isolate: false,
+    server: { deps: { external: [/\/dist\//] } },
     setupFiles: ["test/between-files.ts"],
     projects: [
       {

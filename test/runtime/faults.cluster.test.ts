@@ -46,7 +46,8 @@ describe("a watch resumes without a list after", () => {
   };
   test.for(Object.keys(faults))("%s, and misses nothing", async (fault) => {
     const t = await converged();
-    const lost = t.proxy.dropEvents({ kind: Thing, times: 1 });
+    // Held, and not dropped: a bookmark that got past would make the watch resume beyond the edit.
+    const lost = t.proxy.holdEvents({ kind: Thing, name: "a", times: 1 });
     await t.edit({ mode: "missed" });
     await lost.fired();
     await faults[fault](t.proxy, t);
