@@ -38,7 +38,7 @@ export default defineConfig({
     // These only end a test that hangs: no test asserts on them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 4,
+    maxWorkers: 6,
     isolate: false,
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ["test/between-files.ts"],
