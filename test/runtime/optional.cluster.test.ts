@@ -27,7 +27,7 @@ function foreign(name: string) {
 
 test("an optional kind reads as empty, and is owned and watched for as long as its CRD exists", async () => {
   const { Monitor, install, remove } = foreign("owned");
-  const { client, create, running } = await start({
+  const { client, create, proxy, running } = await start({
     owns: [optional(Monitor)],
     reads: [optional(Monitor)],
     async reconcile({ metadata: { name } }, ctx) {
@@ -45,7 +45,10 @@ test("an optional kind reads as empty, and is owned and watched for as long as i
     await shows("true 1");
     await client.create(Monitor, { metadata: { name: "strangers" }, spec: {} });
     await shows("true 2");
+    // The server can let a repair in just after it has emptied the kind, and then waits a minute for it to go.
+    const repairs = proxy.holdRequest({ verb: "write", kind: Monitor, times: Infinity });
     await remove();
+    repairs.release();
     await shows("false 0");
   }
 });

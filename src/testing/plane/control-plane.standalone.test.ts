@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { type Client, ConnectionError } from "../../client/index.ts";
-import { ConfigMap, Secret } from "../../kinds/index.ts";
+import { ConfigMap, LimitRange, Secret } from "../../kinds/index.ts";
 import type { Kind } from "../../schema/kind.ts";
 import { notes } from "../fixtures/notes.ts";
 import { processes, processesWith, scratch, spawnOwner, writeScript } from "../fixtures/sandbox.ts";
@@ -62,14 +62,15 @@ describe("a control plane", () => {
   });
 
   test("streams a list of an uncached kind on any etcd, and of a cached kind on a new one", async () => {
+    // No controller writes this kind, and the later write leaves its cache behind etcd.
+    await plane.client.create(LimitRange, { metadata: { name: "a" } });
     await plane.client.create(Secret, { metadata: { name: "a" } });
-    await plane.client.create(ConfigMap, { metadata: { name: "a" } });
     expect(await firstEvents(plane.client, Secret, true)).toEqual(["ADDED", "BOOKMARK"]);
     // 1.30 does not check etcd's version, and so runs out of time.
     const { minor } = await plane.client.request({ path: "/version" });
     const refusal = Number.parseInt(minor, 10) > 30 ? "refused 500" : "refused 504";
     const expected = allowsStreamingLists(programs.etcd.version) ? ["ADDED", "BOOKMARK"] : [refusal];
-    expect(await firstEvents(plane.client, ConfigMap, true)).toEqual(expected);
+    expect(await firstEvents(plane.client, LimitRange, true)).toEqual(expected);
   });
 
   test("keeps its data, address and audit log when its API server restarts", async () => {
