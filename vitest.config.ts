@@ -38,7 +38,7 @@ export default defineConfig({
     // These only end a test that hangs: no test asserts on them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 6,
+    maxWorkers: 5,
     isolate: false,
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ["test/between-files.ts"],
@@ -55,7 +55,7 @@ export default defineConfig({
         extends: true,
         test: { name: "cluster", include: named("cluster.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
-      { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 1 } },
+      { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 2 } },
       {
         extends: true,
         test: { name: "corpus", include: named("corpus.test.ts"), globalSetup: "test/shared-cluster.ts" },

@@ -1,5 +1,5 @@
 // Runs the suite. Arguments pick test files by part of their path, as they do for vitest.
-// With --corpus, --debian, --package, --bench, --chaos, --long or --e2e first, it runs that suite instead.
+// With one of the flags in SUITES first, it runs that suite instead.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
@@ -12,9 +12,10 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 
 const VITEST = "node_modules/vitest/vitest.mjs";
 // A suite is stages, which take turns. A stage's runs go side by side, and each is one vitest for some projects.
-const USUAL = [["unit cluster", "standalone"]];
+const USUAL = [["unit cluster"]];
 const ON_NODES = [["e2e-first", "e2e-second"], ["e2e-alone"]];
 const SUITES = {
+  "--standalone": [["standalone"]],
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],
   "--package": [["package"]],
@@ -28,7 +29,7 @@ const suite = Object.hasOwn(SUITES, process.argv[2]) ? process.argv[2] : undefin
 const filters = process.argv.slice(suite ? 3 : 2);
 const env = { ...process.env, NODE_ENV: "test" };
 // Kubernetes is a third of the suite's CPU, and less with more memory.
-if (!suite) Object.assign(env, { GOGC: "400", GOMEMLIMIT: "1200MiB" });
+if (!suite || suite === "--standalone") Object.assign(env, { GOGC: "400", GOMEMLIMIT: "1200MiB" });
 if (suite === "--corpus") {
   const corpus = resolve(process.env.SETPOINT_CORPUS || "../shared/corpus");
   if (!existsSync(corpus) || !statSync(corpus).isDirectory() || readdirSync(corpus).length === 0) {

@@ -5,10 +5,8 @@ import { CRD, type Crd, conditionOf } from "../crds.ts";
 import { gate } from "../gate.ts";
 import type { OwnedProcess } from "../process.ts";
 
-/** Long enough for a collector to start and work, however often CRDs arrive. Its start lists every kind. */
-function shortestLife(crds: number): number {
-  return Math.min(3000 + 100 * crds, 15_000);
-}
+/** Long enough for a collector to start and work, however often CRDs arrive. */
+const SHORTEST_LIFE = 3000;
 
 /**
  * The garbage collector looks for new kinds only every 30 s. So it runs in a process of its own, which
@@ -48,8 +46,7 @@ export async function runCollector(
   while (!signal.aborted) {
     outdated = gate();
     const collector = start();
-    const lived = pause(shortestLife(known.size), signal);
-    await Promise.all([Promise.race([outdated.opened, collector.ended]), lived]);
+    await Promise.all([Promise.race([outdated.opened, collector.ended]), pause(SHORTEST_LIFE, signal)]);
     await collector.stop();
   }
   await following;
