@@ -38,7 +38,7 @@ export default defineConfig({
     // These only end a test that hangs: no test asserts on them.
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    maxWorkers: 5,
+    maxWorkers: 4,
     isolate: false,
     server: { deps: { external: [/\/dist\//] } },
     setupFiles: ["test/between-files.ts"],
@@ -48,14 +48,18 @@ export default defineConfig({
         test: {
           name: "unit",
           include: named("test.ts"),
-          exclude: named("{cluster,standalone,corpus,debian,e2e,nodes,bench,chaos,package}.test.ts"),
+          exclude: named("{cluster,slow,standalone,corpus,debian,e2e,nodes,bench,chaos,package}.test.ts"),
         },
       },
       {
         extends: true,
         test: { name: "cluster", include: named("cluster.test.ts"), globalSetup: "test/shared-cluster.ts" },
       },
-      { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 2 } },
+      {
+        extends: true,
+        test: { name: "slow", include: named("slow.test.ts"), globalSetup: "test/shared-cluster.ts" },
+      },
+      { extends: true, test: { name: "standalone", include: named("standalone.test.ts"), maxWorkers: 1 } },
       {
         extends: true,
         test: { name: "corpus", include: named("corpus.test.ts"), globalSetup: "test/shared-cluster.ts" },

@@ -15,7 +15,7 @@ const VITEST = "node_modules/vitest/vitest.mjs";
 const USUAL = [["unit cluster"]];
 const ON_NODES = [["e2e-first", "e2e-second"], ["e2e-alone"]];
 const SUITES = {
-  "--standalone": [["standalone"]],
+  "--slow": [["slow", "standalone"]],
   "--corpus": [["corpus"]],
   "--debian": [["debian"]],
   "--package": [["package"]],
@@ -29,7 +29,7 @@ const suite = Object.hasOwn(SUITES, process.argv[2]) ? process.argv[2] : undefin
 const filters = process.argv.slice(suite ? 3 : 2);
 const env = { ...process.env, NODE_ENV: "test" };
 // Kubernetes is a third of the suite's CPU, and less with more memory.
-if (!suite || suite === "--standalone") Object.assign(env, { GOGC: "400", GOMEMLIMIT: "1200MiB" });
+if (!suite || suite === "--slow") Object.assign(env, { GOGC: "400", GOMEMLIMIT: "1200MiB" });
 if (suite === "--corpus") {
   const corpus = resolve(process.env.SETPOINT_CORPUS || "../shared/corpus");
   if (!existsSync(corpus) || !statSync(corpus).isDirectory() || readdirSync(corpus).length === 0) {
