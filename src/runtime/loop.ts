@@ -16,7 +16,7 @@ import { route } from "./routing.ts";
 import { Brakes } from "./seeing/brakes.ts";
 import { ControllerMetrics } from "./seeing/controller-metrics.ts";
 import type { Tracing } from "./seeing/tracing.ts";
-import { type Wake, wakeOf } from "./seeing/trails.ts";
+import type { Wake } from "./seeing/trails.ts";
 import { type Wiring, wants } from "./wiring.ts";
 
 const MAX_CAUSES = 8;
@@ -142,14 +142,22 @@ export class ControllerLoop {
     if (!this.#started) return;
     // An event can come before the reply to the write that made it.
     const running = this.#running.get(key);
-    if (running) return void running.unjudged.push(change);
+    if (running) {
+      // By the end of a long reconcile, the write behind the event may be forgotten.
+      if (this.#brakes.watches(key)) this.#describe(change);
+      return void running.unjudged.push(change);
+    }
     if (change.via === "watch" && change.type !== "deleted") {
       const memory = this.#memories.get(key);
       if (memory && takeEcho(memory, change.object)) return;
     }
-    const wake = this.#described.get(change) ?? wakeOf(change);
+    this.enqueue(key, this.#describe(change));
+  }
+
+  #describe(change: Change): Wake {
+    const wake = this.#described.get(change) ?? this.wiring.trails.describe(change);
     this.#described.set(change, wake);
-    this.enqueue(key, wake);
+    return wake;
   }
 
   async #work(key: string): Promise<void> {

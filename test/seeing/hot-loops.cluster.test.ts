@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { ConfigMap, Deployment, Event } from "setpoint/kinds";
 import { eventually, until } from "setpoint/testing";
 import { describe, expect, test } from "vitest";
-import { rig } from "../runtime/fixtures/rig.ts";
+import { gate, rig } from "../runtime/fixtures/rig.ts";
 import { SERVED, scrape } from "./fixtures/scrape.ts";
 
 const { Thing, start } = rig("hot");
@@ -10,6 +10,8 @@ type Rig = Awaited<ReturnType<typeof start>>;
 
 const slowdowns = (t: Rig) => t.running().records.flatMap(({ slowed }) => slowed ?? []);
 const slowed = (t: Rig) => eventually(() => slowdowns(t)[0]);
+const hasWritten = (t: Rig, name: string, count: number) =>
+  t.records(name).some(({ writes }) => writes.at(-1)?.diff.some(({ to }) => to === count));
 
 /** Waits for the round after the first delay, and checks that the delay was kept. */
 async function expectHeldBack(t: Rig, name = "a") {
@@ -105,6 +107,59 @@ describe("a hot loop", () => {
     const { object, field } = await slowed(t);
     expect(field).toBe("status.note");
     await expectHeldBack(t, object.name);
+  });
+
+  test.for(["ab", "abc"])("round the objects %s stays slowed when the reply to b is late", async (ring) => {
+    let late;
+    const t = await start({
+      reads: [Thing],
+      async reconcile({ metadata: { name }, spec }, ctx) {
+        const before = ring.at(ring.indexOf(name) - 1);
+        const count = (await ctx.get(Thing, before))?.status?.count;
+        if (count === undefined) return spec.mode === "go" ? ctx.status({ count: 100 }) : undefined;
+        // One at a time, so that "a" is the first to be slowed.
+        if (!late) await eventually(() => hasWritten(t, before, count));
+        if (name === "b" && slowdowns(t).length > 0) late ??= t.proxy.holdReply({ verb: "patch", name });
+        ctx.status({ count: count + 1 });
+      },
+    });
+    for (const name of ring) await t.create({}, name);
+    await t.barrier();
+    await t.edit({ mode: "go" });
+    const [first, next] = await eventually(() => {
+      const rounds = t.records().filter((record) => record.slowed);
+      return rounds.length > 1 && rounds;
+    });
+    expect(late.hits).toHaveLength(1);
+    expect(Date.parse(next.startedAt) - Date.parse(first.startedAt)).toBeGreaterThan(950);
+  });
+
+  test("is still seen when another object answers with many writes during one reconcile", async () => {
+    let heard = gate();
+    const t = await start({
+      reads: [Thing],
+      async reconcile({ metadata: { name }, spec }, ctx) {
+        const count = (await ctx.get(Thing, name === "b" ? "a" : "b"))?.status?.count;
+        // Only the watch wakes "c", so waiting for it keeps the events from falling behind the writes.
+        if (name === "c") return heard.open();
+        if (count === undefined) return spec.mode === "go" ? ctx.status({ count: 100 }) : undefined;
+        for (let n = 0; name === "b" && count > 104 && n < 10; n++) {
+          ctx.status({ step: `${count}.${n}` });
+          heard = gate();
+          await ctx.persist();
+          await heard.opened;
+        }
+        ctx.status({ count: count + 1 });
+        if (name === "b") return;
+        await ctx.persist();
+        await eventually(() => hasWritten(t, "b", count + 2));
+      },
+    });
+    for (const name of "abc") await t.create({}, name);
+    await t.barrier();
+    await t.edit({ mode: "go" });
+    const record = await eventually(() => t.records().find((each) => each.slowed));
+    expect(record.slowed).toMatchObject({ type: "loop", field: "status.count" });
   });
 
   test("of a child with a random name", async () => {

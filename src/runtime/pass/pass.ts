@@ -71,15 +71,26 @@ export class Pass {
     this.tenancy = new Tenancy(wiring.controller, namespace);
     this.log = wiring.log.child({ namespace, name }, (text) => this.redact(text));
     const client = trace?.follow(wiring.client, (text) => this.redact(text)) ?? wiring.client;
-    this.lastingClient = client.derive({ beforeSend: () => demand(permit) });
+    const { flights } = wiring.trails;
+    this.lastingClient = client.derive({
+      beforeSend: (call) => {
+        demand(permit);
+        flights.sent(call, this.journal);
+      },
+      afterAttempt: (call) => flights.answered(call),
+    });
     this.client = client.derive({
       namespace,
       signal,
       beforeSend: (call) => {
         this.demandActive();
         if (call.kind && isSecret(call.kind) && isRecord(call.body)) this.redactor.hideSecret(call.body);
+        flights.sent(call, this.journal);
       },
-      afterAttempt: (call, attempt) => this.#hideValues(call, attempt),
+      afterAttempt: (call, attempt) => {
+        flights.answered(call);
+        this.#hideValues(call, attempt);
+      },
       onWarning: (warning) => this.log.warn("The server sent a warning", { warning }),
     });
   }
@@ -101,6 +112,7 @@ export class Pass {
 
   end(): void {
     this.#ended = true;
+    this.wiring.trails.flights.abandon(this.journal);
   }
 
   demandActive(): void {

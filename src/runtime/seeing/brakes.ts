@@ -6,8 +6,6 @@ import { Governor } from "./governor.ts";
 import type { Series, Value } from "./registry.ts";
 import type { Wake } from "./trails.ts";
 
-/** An event can come before the reply that shows it to be our own, so a slowed object's gets a second look. */
-const SECOND_LOOK = 100;
 /** Events expire, so a trouble that lasts is reported again. */
 const REPORT_EVERY = 600_000;
 const SWEEP_EVERY = 256;
@@ -17,9 +15,8 @@ const REASONS = { loop: "HotLoop", fight: "FieldFight" } as const;
 interface Watched {
   readonly governor: Governor;
   reported?: { readonly type: Slowdown["type"]; readonly at: number };
-  /** The wakes that are held back. */
-  readonly timers: Map<"look" | "hold", NodeJS.Timeout>;
-  doubtful: Wake[];
+  /** Releases the wakes that are held back. */
+  timer?: NodeJS.Timeout;
 }
 
 /** Slows and reports one controller's hot loops and fights. */
@@ -55,16 +52,24 @@ export class Brakes {
     });
   }
 
+  /** Whether the object is in a streak of rounds, slowed yet or not. */
+  watches(key: string): boolean {
+    return this.#watched.has(key);
+  }
+
   /** Whether the wake is held back, and will be released later. */
   holds(key: string, wake: Wake): boolean {
     const watched = this.#watched.get(key);
-    const slowdown = wake.object && watched?.governor.slowdown(performance.now());
-    if (!watched || !slowdown) return false;
-    if (this.#hold(key, watched, wake)) return true;
-    if (slowdown.type !== "loop" || wake.trail) return false;
-    watched.doubtful.push(wake);
-    this.#after(watched, "look", SECOND_LOOK, () => {
-      if (!watched.doubtful.splice(0).every((each) => this.#hold(key, watched, each))) this.#release(key);
+    const wait = watched ? this.#waitFor(key, watched, wake) : 0;
+    if (!watched || wait === 0) return false;
+    const release = (): void => {
+      this.started(key);
+      this.#release(key);
+    };
+    const timer = (watched.timer ??= setTimeout(release, wait).unref());
+    // The reply may show that the event was someone else's after all.
+    void wake.doubt?.landed.then(() => {
+      if (watched.timer === timer && this.#waitFor(key, watched, wake) === 0) release();
     });
     return true;
   }
@@ -73,9 +78,8 @@ export class Brakes {
   started(key: string): void {
     const watched = this.#watched.get(key);
     if (!watched) return;
-    for (const timer of watched.timers.values()) clearTimeout(timer);
-    watched.timers.clear();
-    watched.doubtful = [];
+    clearTimeout(watched.timer);
+    watched.timer = undefined;
   }
 
   forget(key: string): void {
@@ -114,30 +118,20 @@ export class Brakes {
 
   #watch(key: string): Watched {
     if (++this.#begun % SWEEP_EVERY === 0) {
-      for (const [other, { governor, timers }] of this.#watched) {
-        if (timers.size === 0 && governor.isCalm(performance.now())) this.#watched.delete(other);
+      for (const [other, { governor, timer }] of this.#watched) {
+        if (!timer && governor.isCalm(performance.now())) this.#watched.delete(other);
       }
     }
-    const watched: Watched = { governor: new Governor(), timers: new Map(), doubtful: [] };
+    const watched: Watched = { governor: new Governor() };
     this.#watched.set(key, watched);
     return watched;
   }
 
-  #hold(key: string, watched: Watched, wake: Wake): boolean {
+  #waitFor(key: string, { governor }: Watched, wake: Wake): number {
     const { trails, controller } = this.#wiring;
-    trails.behind(wake);
+    const now = performance.now();
+    if (!wake.object || !governor.slowdown(now)) return 0;
     const self = { kind: controller.kind.kind, ...nameOf(key) };
-    const wait = watched.governor.holds(wake, `${controller.name} ${key}`, self, performance.now());
-    if (wait > 0) this.#after(watched, "hold", wait, () => this.#release(key));
-    return wait > 0;
-  }
-
-  #after({ timers }: Watched, name: "look" | "hold", delay: number, due: () => void): void {
-    if (timers.has(name)) return;
-    const fire = (): void => {
-      timers.delete(name);
-      due();
-    };
-    timers.set(name, setTimeout(fire, delay).unref());
+    return governor.holds({ ...wake, trail: trails.presumed(wake) }, `${controller.name} ${key}`, self, now);
   }
 }

@@ -63,6 +63,15 @@ export class Journal {
     this.#id = `${wiring.controller.name} ${key}`;
   }
 
+  /** The trail of this reconcile's writes. */
+  get trail(): Trail {
+    this.#trail ??= extend(
+      this.#id,
+      this.#wakes.filter(isNews).map((wake) => this.#wiring.trails.presumed(wake)),
+    );
+    return this.#trail;
+  }
+
   read(read: Read): void {
     if (this.#reads.length < MAX_READS) this.#reads.push(read);
     else this.#omitted++;
@@ -86,11 +95,7 @@ export class Journal {
     });
     // A write that changed nothing is answered with someone else's version.
     if (!stored || planning || (before && diff?.length === 0)) return;
-    this.#trail ??= extend(
-      this.#id,
-      this.#wakes.filter(isNews).map((wake) => trails.behind(wake)),
-    );
-    trails.mark(this.#trail, action, before, stored);
+    trails.mark(this.trail, action, before, stored);
   }
 
   round(manager: string): Round {

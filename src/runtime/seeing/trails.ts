@@ -2,6 +2,7 @@ import type { Change } from "../../cache/mirror.ts";
 import type { Stored } from "../../wire/object.ts";
 import { type Cause, objectName, type Write } from "../record.ts";
 import { diffOf, isWithin } from "./diff.ts";
+import { Flights, type Suspicion } from "./flights.ts";
 
 /** The reconciles of this operator that led, one waking the next, to a write. */
 export interface Trail {
@@ -12,11 +13,18 @@ export interface Trail {
   readonly through: readonly string[] | undefined;
 }
 
-/** A cause, with what it takes to tell whose doing it was. It keeps no object alive. */
+/** A reconcile that writes. */
+interface Writer {
+  readonly trail: Trail;
+}
+
+/** A cause, with what it takes to tell whose doing it was. Once that is known, it keeps no object alive. */
 export interface Wake extends Cause {
   readonly uid?: string;
   readonly version?: string;
   trail?: Trail;
+  /** Set while a reply may yet show the event to be our own. */
+  doubt?: Suspicion<Writer>;
 }
 
 /** One of our recent writes to an object. */
@@ -36,7 +44,7 @@ const MARKS_EACH = 8;
 const GENERATION = 512;
 const ANSWER_TIME = 10_000;
 
-export function wakeOf({ type, object, previous }: Change): Wake {
+function wakeOf({ type, object, previous }: Change): Wake {
   const { uid, resourceVersion: version } = object.metadata;
   if (type !== "changed" || !previous) return { type, object: objectName(object), uid, version };
   const fields = diffOf(previous, object, MAX_FIELDS).map(({ path }) => path);
@@ -64,6 +72,7 @@ export function extend(id: string, behind: readonly (Trail | undefined)[]): Trai
 
 /** An operator's last few hundred writes, by which it knows the events that it caused itself. */
 export class Trails {
+  readonly flights = new Flights<Writer>();
   #recent = new Map<string, Mark[]>();
   #older = new Map<string, Mark[]>();
 
@@ -85,7 +94,25 @@ export class Trails {
     this.#recent = new Map();
   }
 
-  /** The trail that led to an event, if it was our doing. An event can come before the reply that tells. */
+  /** Call as the event comes: only the writes that are under way then can have made it. */
+  describe(change: Change): Wake {
+    const wake = wakeOf(change);
+    const doubt = !this.behind(wake) && wake.object && this.flights.to(wake.object);
+    if (!doubt) return wake;
+    const settle = (): void => {
+      wake.doubt = undefined;
+      this.behind(wake);
+    };
+    wake.doubt = { writer: doubt.writer, landed: doubt.landed.then(settle) };
+    return wake;
+  }
+
+  /** The trail that led to an event or, while a reply is awaited, the one that probably did. */
+  presumed(wake: Wake): Trail | undefined {
+    return this.behind(wake) ?? wake.doubt?.writer.trail;
+  }
+
+  /** The trail that led to an event, if it is known to be our doing. */
   behind(wake: Wake): Trail | undefined {
     if (wake.trail || wake.uid === undefined) return wake.trail;
     const marks = this.#marksOf(wake.uid);
